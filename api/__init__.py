@@ -1,0 +1,30 @@
+"""Teach an English CLIP4Clip video search new languages without re-embedding a video."""
+
+import importlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from clipglot.core.errors import InputError
+
+if TYPE_CHECKING:
+    from clipglot.core.encoder import TextEncoder
+    from clipglot.video.decode import sample_frames
+    from clipglot.video.model import CLIP4Clip
+
+__all__ = ["CLIP4Clip", "InputError", "load", "sample_frames"]
+_HOMES = {"CLIP4Clip": "clipglot.video.model", "sample_frames": "clipglot.video.decode"}
+
+
+def __getattr__(name: str) -> Any:
+    """Importing torch takes seconds, so it waits for the first name that needs it."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'clipglot' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def load(model: str | Path, *, tokenizer: str | None = None, device: str | None = None) -> "TextEncoder":
+    """A query encoder by Hub name or folder. Its `encode(texts)` gives unit-length float32 vectors, (N, D)."""
+    from clipglot.core.hardware import default_device
+    from clipglot.video.teacher import load_text_encoder
+
+    return load_text_encoder(model, tokenizer).to(device or default_device())

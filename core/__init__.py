@@ -1,0 +1,1 @@
+"""What every job shares: tables, text encoders, galleries, ranks, losses and the training loop."""

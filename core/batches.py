@@ -1,0 +1,18 @@
+"""Random batches whose members are of similar length."""
+
+import numpy as np
+
+_POOL = 100  # batches sorted together: few enough that an epoch's batches differ from the last one's
+
+
+def similar_length_batches(
+    lengths: np.ndarray, size: int, generator: np.random.Generator
+) -> list[np.ndarray]:
+    """Every row number once, in shuffled batches of about `size`. None is under half of that."""
+    order = generator.permutation(len(lengths))
+    count = max(1, round(len(order) / size))
+    edges = np.linspace(0, len(order), count + 1).astype(int)
+    pools = np.linspace(0, count, -(-count // _POOL) + 1).astype(int)
+    for start, stop in zip(edges[pools[:-1]], edges[pools[1:]], strict=True):
+        order[start:stop] = order[start:stop][np.argsort(lengths[order[start:stop]], kind="stable")]
+    return [order[edges[batch] : edges[batch + 1]] for batch in generator.permutation(count)]

@@ -1,0 +1,27 @@
+"""Faults that the user can put right."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """A file, model or option cannot be used. The message names the cause and the remedy."""
+
+
+@contextmanager
+def reading(what: object) -> Iterator[None]:
+    """Blame `what` for any failure of a library that parses it: each raises its own exception types."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = (str(error).strip().splitlines() or [""])[0]
+        raise InputError(f"Cannot read {what}: {type(error).__name__}: {cause}") from error
+
+
+def some(names: Iterable[object], limit: int = 5) -> str:
+    """The first few names, quoted, and how many more there are."""
+    listed = [repr(str(name)) for name in names]
+    rest = f" and {len(listed) - limit} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + rest

@@ -1,0 +1,1 @@
+"""Readers for each family of text encoder checkpoints, and the writer of students."""

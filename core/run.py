@@ -1,0 +1,72 @@
+"""One command's processes, device, clock and output folder."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from accelerate import Accelerator
+from accelerate.tracking import get_available_trackers
+from accelerate.utils import broadcast_object_list
+
+from clipglot.core.console import log
+from clipglot.core.errors import InputError, some
+from clipglot.core.hardware import choose_precision, use_whole_cpu
+from clipglot.core.run_options import RunOptions
+from clipglot.core.workspace import Workspace
+
+T = TypeVar("T")
+
+
+class Run:
+    def __init__(self, options: RunOptions, started: float | None = None) -> None:
+        if options.out is None:
+            raise InputError("--out is missing. Name a new folder for the result.")
+        installed = [str(tracker) for tracker in get_available_trackers()]
+        if unknown := [name for name in options.log_with if name not in installed]:
+            raise InputError(
+                f"--log-with {some(unknown)} is not installed. Installed: {some(installed) or 'none'}."
+            )
+        self.options, self.out, self.started = options, Path(options.out), started or time.time()
+        # Precision is applied by the loop, since Accelerate fixes its own for the life of the process.
+        self.accelerator = Accelerator(
+            mixed_precision="no", log_with=list(options.log_with) or None, project_dir=str(self.out / "logs")
+        )
+        self.device, self.is_main = self.accelerator.device, self.accelerator.is_main_process
+        self.rank, self.processes = self.accelerator.process_index, self.accelerator.num_processes
+        self.precision = choose_precision(self.device, options.precision)
+        if options.batch_size < 2 * self.processes - 1:
+            raise InputError(
+                f"--batch-size {options.batch_size} is too small for {self.processes} processes."
+            )
+        use_whole_cpu(options.threads)
+
+    def seconds_left(self, less: float = 0) -> float | None:
+        """Of `--minutes`."""
+        return self.options.minutes and self.started + 60 * self.options.minutes - time.time() - less
+
+    def agreed(self, value: T) -> T:
+        """The main process's value. Whatever depends on a clock or a disk must pass through here."""
+        return broadcast_object_list([value])[0] if self.processes > 1 else value
+
+    def workspace(self, inputs: dict[str, Any]) -> Workspace:
+        """`inputs` replaces the options that name files with their contents."""
+        workspace = Workspace(self.out, self.options.deciding() | inputs)
+        if self.is_main:
+            workspace.check()
+        return workspace
+
+    def finished_before(self, workspace: Workspace) -> bool:
+        if finished := self.agreed(workspace.finished):
+            log.info("%s already holds the result of this very run.", self.out)
+        return finished
+
+    @contextmanager
+    def working_in(self, workspace: Workspace) -> Iterator[None]:
+        with ExitStack() as stack:
+            if self.is_main:
+                stack.enter_context(workspace.held())
+            self.accelerator.wait_for_everyone()
+            yield
+            self.accelerator.wait_for_everyone()

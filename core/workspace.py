@@ -1,0 +1,98 @@
+"""An output folder while a long command is at work in it."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from clipglot.core.errors import InputError, some
+from clipglot.core.storage import MANIFEST, digest, read_json, read_manifest, write_json
+
+UNFINISHED = ".unfinished"
+
+
+@contextmanager
+def locked(out: Path) -> Iterator[Path]:
+    """Hold `out` against other commands, and yield its scratch folder."""
+    scratch = out / UNFINISHED
+    scratch.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(scratch / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"Another command is writing to {out}. Wait, or choose another --out.") from None
+    try:
+        yield scratch
+    finally:
+        lock.release()
+
+
+def refuse_other_work(out: Path) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"--out {out} is a file. Choose a new or empty folder.")
+    if out.exists() and (names := sorted(p.name for p in out.iterdir() if p.name != UNFINISHED)):
+        raise InputError(f"--out {out} holds other work ({some(names)}). Choose a new or empty folder.")
+
+
+class Workspace:
+    """The output folder of one training run, known by the inputs and settings that decide its result."""
+
+    def __init__(self, out: Path, settings: dict[str, Any]) -> None:
+        self.out, self.scratch = out, out / UNFINISHED
+        self.settings = {name: digest(value) for name, value in settings.items()}
+        self.run = digest(self.settings)
+
+    @property
+    def finished(self) -> bool:
+        return read_manifest(self.out).get("run") == self.run
+
+    def check(self) -> None:
+        """Accept only a new folder, or one that this same run has written to."""
+        if self.finished:
+            return
+        if not (self.scratch / "settings.json").exists():
+            return refuse_other_work(self.out)
+        earlier = read_json(self.scratch / "settings.json")
+        changed = [name for name, value in self.settings.items() if earlier.get(name) != value]
+        if changed and (self.scratch / "checkpoint.safetensors").exists():
+            raise InputError(
+                f"--out {self.out} holds an unfinished run that differs in {some(changed)}. "
+                "Repeat that command to resume it, or choose another --out."
+            )
+        if changed:
+            refuse_other_work(self.out)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with locked(self.out):
+            self.check()
+            write_json(self.scratch / "settings.json", self.settings)
+            yield
+            shutil.rmtree(self.scratch)
+
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """Yield a folder whose contents then move into `out`.
+
+        Renaming the folder itself would fail where `out` is a mount point. Instead the files that loaders
+        look for move last, so that none of them opens half a model.
+        """
+        staged = self.scratch / "staged"
+        shutil.rmtree(staged, ignore_errors=True)
+        staged.mkdir()
+        yield staged
+        for path in staged.rglob("*"):
+            if path.is_file():
+                path.chmod(staged.stat().st_mode & 0o666)  # safetensors ignores the umask
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())
+        for path in sorted(
+            staged.iterdir(), key=lambda p: (p.name == MANIFEST, p.name.endswith("config.json"))
+        ):
+            if path.is_dir():
+                shutil.rmtree(self.out / path.name, ignore_errors=True)
+            path.replace(self.out / path.name)

@@ -1,0 +1,1 @@
+"""Distilling a teacher's text tower into a student for other languages."""

@@ -1,0 +1,69 @@
+"""What is settled before the first gradient step: the centring of the targets, and the projection."""
+
+import itertools
+
+import numpy as np
+import torch
+from torch import nn
+
+from clipglot.core.centring import Centring
+from clipglot.core.encoder import TextEncoder
+from clipglot.core.ranks import one_answer_each, ranks
+from clipglot.core.run import Run
+from clipglot.distill.lessons import Lessons
+from clipglot.distill.options import DistillOptions
+from clipglot.distill.ridge import fit_projection
+
+_CENTRINGS, _WHITENINGS = (
+    (0.5, 0.0, 0.25, 0.75),
+    (120.0, 0.0, 40.0, 250.0),
+)  # the first of each is the default
+_FITTED_ON, _FITTED_A_MINUTE = 4096, 1024
+_FEWEST_ITEMS, _MOST_ITEMS = 200, 500  # of the training gallery, to choose on
+_CHOSEN_ON = 2048
+
+
+def start_student(
+    student: TextEncoder, lessons: Lessons, options: DistillOptions, run: Run
+) -> tuple[Centring, dict[str, float]]:
+    """Centre the lessons' targets, and give the student a projection onto them.
+
+    With enough items in the training gallery, the centring is the one that best finds items that a first
+    fit did not see.
+    """
+    generator, corpus = np.random.default_rng(options.seed), lessons.corpus
+    pairs = generator.permutation(lessons.pairs)
+    limit = int(np.clip(_FITTED_A_MINUTE * (options.minutes or np.inf), 256, _FITTED_ON))
+    earlier = next(
+        (layer.weight.detach().cpu() for layer in student.head if isinstance(layer, nn.Linear)), None
+    )
+
+    def features(rows: np.ndarray) -> torch.Tensor:
+        return student.infer(lessons.tokens[rows], run.precision, student.features)
+
+    centrings = _CENTRINGS if options.centring is None else [options.centring]
+    grid = list(
+        itertools.product(centrings, _WHITENINGS if options.whitening is None else [options.whitening])
+    )
+    places = lessons.places[corpus.items[pairs]]
+    most = min(_MOST_ITEMS, len(np.unique(corpus.items[pairs])) // 2)
+    judged = generator.permutation(np.unique(places[places >= 0]))[:most]
+    judging = np.isin(places, judged) & (len(grid) > 1 and len(judged) >= _FEWEST_ITEMS)
+    fitted = pairs[~judging][:limit]
+    states, plain = features(fitted), lessons.targets[corpus.twins[fitted]]
+    sample, best = lessons.targets[: 2 * _FITTED_ON], grid[0]
+    if lessons.gallery and len(judges := np.flatnonzero(judging)[: min(limit, _CHOSEN_ON)]):
+        projection = fit_projection(states, torch.from_numpy(plain), earlier)
+        queries = projection(features(pairs[judges])).detach().numpy()
+        shown, answers = np.unique(places[judges], return_inverse=True)
+        videos, relevant = lessons.gallery.vectors[shown], one_answer_each(answers)
+        best = max(
+            grid, key=lambda pair: np.mean(1 / ranks(Centring.fit(sample, *pair)(queries), videos, relevant))
+        )
+    best = run.agreed(best)
+    centring = Centring.fit(sample, *best)
+    for part in np.array_split(lessons.targets, 1 + len(lessons.targets) // _FITTED_ON):
+        part[:] = centring(part)
+    projection = fit_projection(states, torch.from_numpy(centring(plain)), earlier)
+    student.head = nn.Sequential(projection.to(student.device))
+    return centring, {"centring": best[0], "whitening": best[1]}

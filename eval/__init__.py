@@ -1,0 +1,1 @@
+"""Measuring text encoders against a frozen gallery."""

@@ -1,0 +1,53 @@
+"""The comparison with which a recipe ends, if it was given a test gallery and queries."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from clipglot.core.console import log
+from clipglot.core.encoder import TextEncoder
+from clipglot.core.errors import InputError
+from clipglot.core.gallery import open_gallery
+from clipglot.core.run import Run
+from clipglot.core.storage import read_manifest
+from clipglot.eval.comparison import Comparison
+from clipglot.eval.queries import Queries
+from clipglot.eval.report import print_report, write_report
+from clipglot.video.teacher import load_text_encoder
+
+_SAVING_SECONDS = 12
+_TIMED_QUERIES = 128
+
+
+class FinalReport:
+    def __init__(self, gallery: Path | None, queries: Sequence[str], encoding: str | None) -> None:
+        if bool(gallery) != bool(queries):
+            raise InputError("--gallery and --queries go together: the report scores one against the other.")
+        self.gallery = open_gallery(gallery) if gallery else None
+        self.files = [Queries.read(name, self.gallery, encoding) for name in queries if self.gallery]
+        self.comparison: Comparison | None = None
+
+    def compare_with(self, teacher: TextEncoder) -> None:
+        self.comparison = self.gallery and Comparison(self.gallery, self.files, teacher)
+
+    def prepare(self, student: TextEncoder, run: Run) -> float:
+        """Do the teacher's part now, and estimate the seconds that saving and the student's part will take."""
+        if not (self.comparison and run.is_main and run.options.minutes):
+            return _SAVING_SECONDS
+        self.comparison.encode_english()
+        texts = [text for queries in self.files for row in queries.file.rows for text in row.texts.values()]
+        sample, began = texts[:: 1 + len(texts) // _TIMED_QUERIES], time.time()
+        student.encode(sample)
+        return _SAVING_SECONDS + 1.2 * (time.time() - began) * len(texts) / len(sample)
+
+    def finish(self, model: TextEncoder, run: Run) -> int:
+        """Report on the saved model, and return the command's exit status."""
+        if not run.is_main:
+            return 0
+        if self.comparison:
+            saved = model if model.name == str(run.out) else load_text_encoder(run.out).to(run.device)
+            report = self.comparison.report([saved])
+            write_report(report, run.out)
+            print_report(report)
+        log.info("Saved in %s.", run.out)
+        return int(read_manifest(run.out)["training"]["diverged"])
