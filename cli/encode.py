@@ -47,10 +47,10 @@ def run(arguments: Arguments) -> None:
     import numpy as np
 
     import clipglot
-    from clipglot.core.storage import replacing
+    from clipglot.core.storage import replacing, require_new_file
 
-    if arguments.out and (arguments.out.suffix != ".npy" or arguments.out.exists()):
-        raise InputError(f"--out {arguments.out} must be a new file whose name ends in .npy.")
+    if arguments.out:
+        require_new_file(arguments.out, ".npy")
     if not (texts := _sentences(arguments)):
         raise InputError("There are no sentences to encode.")
     vectors = clipglot.load(arguments.model, tokenizer=arguments.tokenizer).encode(texts)

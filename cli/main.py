@@ -3,12 +3,20 @@
 import argparse
 from collections.abc import Sequence
 
-from clipglot.cli import encode, evaluate, info
+from clipglot.cli import demo, embed, encode, evaluate, export_vectors, import_vectors, info
 from clipglot.core.console import run_command
 from clipglot.core.options import add_options
 
 # Each module imports its heavy parts only when it runs, so that --help is quick.
-COMMANDS = {"eval": evaluate, "encode": encode, "info": info}
+COMMANDS = {
+    "demo": demo,
+    "embed": embed,
+    "import-vectors": import_vectors,
+    "export-vectors": export_vectors,
+    "eval": evaluate,
+    "encode": encode,
+    "info": info,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -21,7 +29,3 @@ def main(argv: Sequence[str] | None = None) -> None:
     flags = vars(parser.parse_args(argv))
     module = COMMANDS[flags.pop("command")]
     run_command(lambda: module.run(module.Arguments(**flags)))
-
-
-if __name__ == "__main__":
-    main()

@@ -8,10 +8,10 @@ _POOL = 100  # batches sorted together: few enough that an epoch's batches diffe
 def similar_length_batches(
     lengths: np.ndarray, size: int, generator: np.random.Generator
 ) -> list[np.ndarray]:
-    """Every row number once, in shuffled batches of about `size`. None is under half of that."""
+    """Every row number once, in shuffled batches of `size`. One takes the rest, and is not under half of that."""
     order = generator.permutation(len(lengths))
     count = max(1, round(len(order) / size))
-    edges = np.linspace(0, len(order), count + 1).astype(int)
+    edges = np.append(np.arange(count) * size, len(order))
     pools = np.linspace(0, count, -(-count // _POOL) + 1).astype(int)
     for start, stop in zip(edges[pools[:-1]], edges[pools[1:]], strict=True):
         order[start:stop] = order[start:stop][np.argsort(lengths[order[start:stop]], kind="stable")]

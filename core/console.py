@@ -14,6 +14,8 @@ log = logging.getLogger("clipglot")
 def run_command(command: Callable[[], int | None]) -> None:
     """Run with messages on standard error. A fault of the input ends in its message, not a traceback."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     try:

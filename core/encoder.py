@@ -31,7 +31,9 @@ class Normalize(nn.Module):
 def weights_identity(model: nn.Module, *settings: object) -> str:
     """A hash that changes with any weight or setting, and not with the model's name or place."""
     state = xxhash.xxh3_128(json.dumps(settings).encode())
-    for _, weight in sorted(model.state_dict().items()):
+    for name, weight in sorted(model.state_dict().items()):
+        if "pooler." in name:  # never used, and random where a checkpoint lacks it
+            continue
         state.update(weight.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
     return state.hexdigest()
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xxhash
 
 from clipglot.core.errors import InputError, reading, some
 from clipglot.core.space import Space, require_width
@@ -19,6 +20,9 @@ from clipglot.core.vectors import unit
 
 if TYPE_CHECKING:
     from clipglot.core.encoder import TextEncoder
+
+
+DATA_FOLDERS = "data-" + "[0-9a-f]" * 12
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,14 @@ class Gallery:
     @cached_property
     def frame_offsets(self) -> np.ndarray:
         return np.concatenate([[0], np.cumsum(self.items["frame_count"].to_numpy())])
+
+    def frames_of(self, item: str) -> np.ndarray:
+        assert self.frames is not None
+        row = self.row_of[item]
+        return self.frames[self.frame_offsets[row] : self.frame_offsets[row + 1]]
+
+    def identity(self) -> list[object]:
+        return [self.ids, xxhash.xxh3_128_hexdigest(np.ascontiguousarray(self.vectors).data)]
 
     @property
     def teacher(self) -> str | None:
@@ -139,6 +151,6 @@ def save_gallery(gallery: Gallery, folder: Path) -> None:
     count, width = gallery.vectors.shape
     layout = {"items": count, "width": width, "data": data.name, "arrays": list(stored)}
     write_manifest(folder, "gallery", gallery.facts | layout)
-    for old in folder.glob("data-" + "[0-9a-f]" * 12):
+    for old in folder.glob(DATA_FOLDERS):
         if old != data:
             shutil.rmtree(old, ignore_errors=True)

@@ -9,7 +9,7 @@ from typing import Any
 import joblib
 import torch
 
-_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -21,7 +21,7 @@ def choose_precision(device: torch.device, asked: str = "auto") -> str:
     """bf16 only where the chip has instructions for it: emulated, it is several times slower than fp32."""
     if asked != "auto":
         return asked
-    if (launched := os.environ.get("ACCELERATE_MIXED_PRECISION")) in _DTYPES:
+    if (launched := os.environ.get("ACCELERATE_MIXED_PRECISION")) in DTYPES:
         return str(launched)
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
@@ -30,7 +30,7 @@ def choose_precision(device: torch.device, asked: str = "auto") -> str:
 
 
 def autocast(device: torch.device, precision: str) -> AbstractContextManager[Any]:
-    return torch.autocast(device.type, _DTYPES[precision], enabled=precision != "fp32")
+    return torch.autocast(device.type, DTYPES[precision], enabled=precision != "fp32")
 
 
 def suit_attention(model: Any, device: torch.device) -> None:
@@ -40,7 +40,7 @@ def suit_attention(model: Any, device: torch.device) -> None:
 
 
 def use_whole_cpu(threads: int | None = None) -> None:
-    """Give this process its share of the cores, and stop it from paging in each step's tensors anew.
+    """Give this process its share of the cores, and let it reuse memory and kernels from step to step.
 
     `accelerate launch` sets OMP_NUM_THREADS to 1 unless told otherwise, so that value is not a choice.
     """
@@ -49,6 +49,9 @@ def use_whole_cpu(threads: int | None = None) -> None:
         threads = max(1, joblib.cpu_count(only_physical_cores=True) // processes)
     if threads:
         torch.set_num_threads(threads)
+    # oneDNN compiles a kernel for each shape. Batches of 40 lengths need more than its caches hold.
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, "4096")
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)

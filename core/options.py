@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 import math
 import types
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -12,6 +12,8 @@ from clipglot.core.errors import InputError, reading, some
 
 T = TypeVar("T")
 ENCODING_HELP = "text encoding of the tables, if it is detected wrongly"
+THREADS_HELP = "CPU threads for each process (default: its share of the cores)"
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
 TOKENIZER_HELP = "tokenizer for a checkpoint file that has none: a Hub name or folder"
 
 
@@ -67,7 +69,12 @@ def add_options(parser: argparse.ArgumentParser, declared: type) -> None:
             parser.add_argument(field.name, **settings | {"nargs": "*", "action": "store"})
 
 
-def parse_options(declared: type[T], description: str | None, argv: Sequence[str] | None = None) -> T:
+def parse_options(
+    declared: type[T],
+    description: str | None,
+    argv: Sequence[str] | None = None,
+    defaults: Mapping[str, Any] = {},
+) -> T:
     """Read flags, over the YAML file that `--config` names, over the defaults."""
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
@@ -78,7 +85,7 @@ def parse_options(declared: type[T], description: str | None, argv: Sequence[str
     config = flags.pop("config")
     stored = vars(parser.parse_args(_config_flags(config, declared))) if config else {}
     stored.pop("config", None)
-    return declared(**stored | flags)
+    return declared(**{**defaults, **stored, **flags})
 
 
 def _config_flags(path: Path, declared: type) -> list[str]:

@@ -1,8 +1,8 @@
 """One command's processes, device, clock and output folder."""
 
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ from clipglot.core.console import log
 from clipglot.core.errors import InputError, some
 from clipglot.core.hardware import choose_precision, use_whole_cpu
 from clipglot.core.run_options import RunOptions
+from clipglot.core.storage import read_manifest
 from clipglot.core.workspace import Workspace
 
 T = TypeVar("T")
@@ -57,16 +58,19 @@ class Run:
             workspace.check()
         return workspace
 
-    def finished_before(self, workspace: Workspace) -> bool:
-        if finished := self.agreed(workspace.finished):
-            log.info("%s already holds the result of this very run.", self.out)
-        return finished
-
-    @contextmanager
-    def working_in(self, workspace: Workspace) -> Iterator[None]:
-        with ExitStack() as stack:
+    def produce(self, workspace: Workspace, train: Callable[[], None], save: Callable[[Path], None]) -> None:
+        """Train in every process and save in the main one, unless the result is already there."""
+        if self.agreed(workspace.finished):
+            return log.info("%s already holds the result of this very run.", self.out)
+        with workspace.held() if self.is_main else nullcontext():
+            self.accelerator.wait_for_everyone()
+            train()
             if self.is_main:
-                stack.enter_context(workspace.held())
+                with workspace.staging() as folder:
+                    save(folder)
             self.accelerator.wait_for_everyone()
-            yield
-            self.accelerator.wait_for_everyone()
+        log.info("Saved in %s.", self.out)
+
+    def status(self) -> int:
+        """The command's exit status: 1 if training diverged, and only its last good weights were saved."""
+        return int(self.is_main and read_manifest(self.out)["training"]["diverged"])

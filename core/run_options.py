@@ -3,12 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from clipglot.core.options import ENCODING_HELP, Options, option
+from clipglot.core.options import ENCODING_HELP, THREADS_HELP, Options, Precision, option
 
 # These change how a run is watched or carried out, so a killed run may be resumed with other values.
-_INCIDENTAL = {"out", "log_with", "checkpoint_seconds", "threads", "encoding", "gallery", "queries"}
+_INCIDENTAL = {
+    "out",
+    "log_with",
+    "checkpoint_seconds",
+    "threads",
+    "encoding",
+    "gallery",
+    "queries",
+    "frame_cache",
+    "gradient_checkpointing",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,13 +30,11 @@ class RunOptions(Options):
     validation: float = option(
         0.03, "share of the items held out to choose the best weights", low=0, high=0.5
     )
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = option("auto", "arithmetic of training")
+    precision: Precision = option("auto", "arithmetic of training")
     seed: int = option(0, "seed of the split and the batch order", low=0, high=2**31)
     log_with: Sequence[str] = option((), "Accelerate trackers, such as tensorboard or wandb")
     checkpoint_seconds: float = option(60, "time between checkpoints", low=0)
-    threads: int | None = option(
-        None, "CPU threads for each process (default: its share of the cores)", low=1
-    )
+    threads: int | None = option(None, THREADS_HELP, low=1)
     encoding: str | None = option(None, ENCODING_HELP)
 
     def deciding(self) -> dict[str, Any]:

@@ -39,6 +39,11 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def require_new_file(path: Path, suffix: str) -> None:
+    if path.suffix != suffix or path.exists():
+        raise InputError(f"--out {path} must be a new file whose name ends in {suffix}.")
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")

@@ -22,7 +22,7 @@ Records = Iterable[tuple[int, Mapping[str, Any]]]
 
 _HEADER_WITHIN = 20
 _DATA_SET = re.compile(r"([\w.-]+/[\w.-]+)(?::([\w.-]*))?(?::([\w.\[\]:%-]+))?")
-_FORMATS = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+TABLE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _records(source: str, namer: ColumnNamer, encoding: str | None) -> Records:
     if not path.is_file():
         if path.is_dir():
             return _data_set(source, None, None)
-        if suffix not in _FORMATS and (match := _DATA_SET.fullmatch(source)):
+        if suffix not in TABLE_SUFFIXES and (match := _DATA_SET.fullmatch(source)):
             return _data_set(*match.groups())
         raise InputError(f"{source} does not exist.")
     if suffix == ".parquet":
@@ -102,8 +102,8 @@ def _records(source: str, namer: ColumnNamer, encoding: str | None) -> Records:
         return enumerate((record for batch in batches for record in batch.to_pylist()), 1)
     if suffix == ".xlsx":
         return _under_header(source, _sheet(path, namer), namer)
-    if suffix not in _FORMATS:
-        raise InputError(f"{source}: unknown kind of table. Save it as one of {', '.join(_FORMATS)}.")
+    if suffix not in TABLE_SUFFIXES:
+        raise InputError(f"{source}: unknown kind of table. Save it as one of {', '.join(TABLE_SUFFIXES)}.")
     text = read_text(path, encoding)
     if suffix in (".jsonl", ".ndjson", ".json"):
         return _json(source, text)
@@ -130,7 +130,9 @@ def _json(source: str, text: str) -> Records:
 
 def _header(lines: Iterable[list[Any]], namer: ColumnNamer) -> tuple[int, int]:
     """How many columns the best-named early row names, and its position. Rows above it are titles."""
-    named = [sum(bool(namer(str(cell).strip())) for cell in line) for line in islice(lines, _HEADER_WITHIN)]
+    named = [
+        sum(bool(namer("".join(_texts(cell)))) for cell in line) for line in islice(lines, _HEADER_WITHIN)
+    ]
     return (max(named), named.index(max(named))) if named else (0, 0)
 
 

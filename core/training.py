@@ -162,6 +162,6 @@ class Trainer:
             )
             shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
             log.info("Validation at step %d: %s", at.step, shown)
-        if not figures or at.best_loss is None or figures["loss"] < at.best_loss:
+        if not figures or at.best_loss is None or figures["loss"] <= at.best_loss:
             at.best_step, at.best_loss = at.step, figures.get("loss")
             self.checkpoint.keep_as_best()

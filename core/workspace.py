@@ -31,10 +31,13 @@ def locked(out: Path) -> Iterator[Path]:
         lock.release()
 
 
-def refuse_other_work(out: Path) -> None:
+def refuse_other_work(out: Path, ours: str = UNFINISHED) -> None:
+    """`ours` matches what a killed run of the same command may have left."""
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file. Choose a new or empty folder.")
-    if out.exists() and (names := sorted(p.name for p in out.iterdir() if p.name != UNFINISHED)):
+    if out.exists() and (
+        names := sorted(p.name for p in out.iterdir() if p.name != UNFINISHED and not p.match(ours))
+    ):
         raise InputError(f"--out {out} holds other work ({some(names)}). Choose a new or empty folder.")
 
 
@@ -58,7 +61,7 @@ class Workspace:
             return refuse_other_work(self.out)
         earlier = read_json(self.scratch / "settings.json")
         changed = [name for name, value in self.settings.items() if earlier.get(name) != value]
-        if changed and (self.scratch / "checkpoint.safetensors").exists():
+        if changed and any(self.scratch.rglob("checkpoint.safetensors")):
             raise InputError(
                 f"--out {self.out} holds an unfinished run that differs in {some(changed)}. "
                 "Repeat that command to resume it, or choose another --out."

@@ -4,9 +4,6 @@ import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-import xxhash
-
 from clipglot.core.captions import read_captions
 from clipglot.core.console import log
 from clipglot.core.embedding_rows import rows_in_use
@@ -68,10 +65,7 @@ class Distillation:
         if self.gallery:
             self.gallery.require_teacher(self.teacher)
         self.student = load_encoder(options.student, options.student_tokenizer).to(run.device)
-        videos = self.gallery and [
-            self.gallery.ids,
-            xxhash.xxh3_64_hexdigest(np.ascontiguousarray(self.gallery.vectors).data),
-        ]
+        videos = self.gallery and self.gallery.identity()
         models = {"teacher": self.teacher.identity, "student": self.student.identity}
         self.workspace = run.workspace(
             models | {"pairs": self.corpus.identity, "captions": None, "train_gallery": videos}
@@ -79,7 +73,7 @@ class Distillation:
         prepare_student(self.student, options.frozen_layers)
 
     def train(self, seconds_needed_after: float = 0) -> None:
-        """Train `student` in place, and give it its record. Call it inside `run.working_in(workspace)`."""
+        """Train `student` in place, and give it its record."""
         options, run, student, corpus = self.options, self.run, self.student, self.corpus
         targets = teacher_vectors(self.teacher, corpus.english, run, self.workspace.scratch)
         lessons = Lessons(corpus, student.tokenize(corpus.texts), targets, self.gallery, options)

@@ -5,6 +5,7 @@
 With no inputs it runs on the built-in sample.
 """
 
+from clipglot.core.clock import command_start
 from clipglot.core.console import run_command
 from clipglot.core.languages import is_chinese
 from clipglot.core.options import parse_options
@@ -20,19 +21,18 @@ def distill(options: DistillOptions, started: float | None = None) -> int:
     report = FinalReport(options.gallery, options.queries, options.encoding)
     job = Distillation(options, run, is_chinese, "Chinese", report.gallery)
     report.compare_with(job.teacher)
-    if not run.finished_before(job.workspace):
-        with run.working_in(job.workspace):
-            job.train(seconds_needed_after=report.prepare(job.student, run))
-            if run.is_main:
-                with job.workspace.staging() as folder:
-                    job.save(folder)
-    return report.finish(job.student, run)
+    run.produce(job.workspace, lambda: job.train(report.prepare(job.student, run)), job.save)
+    report.finish(job.student, run)
+    return run.status()
 
 
 def main() -> int:
-    from clipglot.core.clock import command_start
+    options = parse_options(DistillOptions, __doc__)
+    if not (options.teacher or options.pairs or options.captions or options.train_gallery or options.gallery):
+        from clipglot.recipes.sample.stages import Sample
 
-    return distill(parse_options(DistillOptions, __doc__), command_start())
+        options = parse_options(DistillOptions, __doc__, defaults=Sample().student_options())
+    return distill(options, command_start())
 
 
 if __name__ == "__main__":

@@ -4,12 +4,10 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from clipglot.core.console import log
 from clipglot.core.encoder import TextEncoder
 from clipglot.core.errors import InputError
 from clipglot.core.gallery import open_gallery
 from clipglot.core.run import Run
-from clipglot.core.storage import read_manifest
 from clipglot.eval.comparison import Comparison
 from clipglot.eval.queries import Queries
 from clipglot.eval.report import print_report, write_report
@@ -40,14 +38,10 @@ class FinalReport:
         student.encode(sample)
         return _SAVING_SECONDS + 1.2 * (time.time() - began) * len(texts) / len(sample)
 
-    def finish(self, model: TextEncoder, run: Run) -> int:
-        """Report on the saved model, and return the command's exit status."""
-        if not run.is_main:
-            return 0
-        if self.comparison:
-            saved = model if model.name == str(run.out) else load_text_encoder(run.out).to(run.device)
+    def finish(self, student: TextEncoder, run: Run) -> None:
+        """A run that found its result already there has trained nothing, so it loads the saved student."""
+        if self.comparison and run.is_main:
+            saved = student if student.name == str(run.out) else load_text_encoder(run.out).to(run.device)
             report = self.comparison.report([saved])
             write_report(report, run.out)
             print_report(report)
-        log.info("Saved in %s.", run.out)
-        return int(read_manifest(run.out)["training"]["diverged"])

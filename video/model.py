@@ -26,7 +26,7 @@ from clipglot.video.sampling import FrameSettings, Sampling
 
 _OPENAI_TOKENIZER = "openai/clip-vit-base-patch32"
 _ORIGINAL_TOKENS = 32
-_HEAD_FILE = "head.safetensors"
+HEAD_FILE = "head.safetensors"
 
 
 class CLIP4Clip(nn.Module):
@@ -83,7 +83,7 @@ class CLIP4Clip(nn.Module):
         head = make_head(clip.config.projection_dim, **manifest.get("head", {"kind": "mean"}))
         frames = FrameSettings(size=clip.config.vision_config.image_size)
         if manifest:
-            head.load_state_dict(read_weights(folder / _HEAD_FILE))
+            head.load_state_dict(read_weights(folder / HEAD_FILE))
             frames = FrameSettings.from_json(manifest["frames"])
         elif (folder / "preprocessor_config.json").exists():
             stored = read_json(folder / "preprocessor_config.json")
@@ -92,11 +92,7 @@ class CLIP4Clip(nn.Module):
         return cls(name, clip, head, frames, tokenizer or str(folder)), bool(manifest)
 
     def use_frames(self, num_frames: int | None, sampling: Sampling | None, *, fixed: bool = False) -> None:
-        asked = dataclasses.replace(
-            self.frames,
-            num_frames=num_frames or self.frames.num_frames,
-            sampling=sampling or self.frames.sampling,
-        )
+        asked = self.frames.with_sampling(num_frames, sampling)
         if fixed and asked != self.frames:
             raise InputError(f"{self.name} was trained with {self.frames.differences(asked)}.")
         if asked.num_frames > int(self.head.settings.get("positions", asked.num_frames)):
@@ -119,7 +115,7 @@ class CLIP4Clip(nn.Module):
         }
         write_json(folder / "preprocessor_config.json", sizes | colours)
         weights = {key: weight.cpu().clone() for key, weight in self.head.state_dict().items()}
-        safetensors.torch.save_file(weights, folder / _HEAD_FILE)
+        safetensors.torch.save_file(weights, folder / HEAD_FILE)
         write_manifest(
             folder,
             "teacher",
@@ -137,10 +133,11 @@ class CLIP4Clip(nn.Module):
         encoder.max_length = min(encoder.max_length, self.max_length or encoder.max_length)
         return encoder
 
+    def frame_identity(self) -> str:
+        return weights_identity(nn.ModuleList([self.clip.vision_model, self.clip.visual_projection]))
+
     def video_identity(self) -> str:
-        return weights_identity(
-            nn.ModuleList([self.clip.vision_model, self.clip.visual_projection, self.head])
-        )
+        return weights_identity(self.head, self.frame_identity())
 
     def get_text_features(self, input_ids: Tensor) -> Tensor:
         """(N, L) right-padded token ids -> unit vectors (N, D)."""

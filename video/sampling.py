@@ -26,6 +26,11 @@ class FrameSettings:
     def from_json(cls, stored: dict[str, Any]) -> "FrameSettings":
         return cls(**stored | {"mean": tuple(stored["mean"]), "std": tuple(stored["std"])})
 
+    def with_sampling(self, num_frames: int | None, sampling: Sampling | None) -> "FrameSettings":
+        return dataclasses.replace(
+            self, num_frames=num_frames or self.num_frames, sampling=sampling or self.sampling
+        )
+
     def differences(self, other: "FrameSettings") -> str:
         ours, theirs = dataclasses.asdict(self), dataclasses.asdict(other)
         return "; ".join(

@@ -1,0 +1,105 @@
+"""clipglot beside the sentence-transformers trainer: sentences a second, whole commands, and R@1 over time."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from setting import STUDENT, TEACHER, parser, r1, recipe, rows, some_pairs, timed, write_rows
+
+import clipglot
+
+
+def peer(pairs, out, *flags):
+    _, peak = timed(
+        [sys.executable, Path(__file__).with_name("peer_distill.py"), "--pairs", pairs, "--out", out, *flags]
+    )
+    return json.loads((out / "times.json").read_text()) | {"peak": peak}
+
+
+def tune_peer(arguments, work):
+    """The faster attention, and the learning rate that best finds training images that it did not see."""
+    gallery = arguments.data / "train/flickr_gallery.npz"
+    held = set(np.load(gallery)["ids"].tolist())
+    queries = write_rows(
+        work / "held.jsonl",
+        [row for row in rows(arguments.data / "train/flickr_zh.jsonl") if row["id"] in held],
+    )
+    pairs = write_rows(
+        work / "tuning.jsonl", [row for row in rows(some_pairs(arguments, 4000)) if row["id"] not in held]
+    )
+    few = write_rows(work / "few.jsonl", rows(pairs)[::6])
+    rates = {
+        name: peer(few, work / name, "--epochs", 1, "--attention", name)["rate"] for name in ("sdpa", "eager")
+    }
+    attention, scores = max(rates, key=rates.get), {}
+    for rate in (1e-4, 3e-4, 1e-3):
+        (model,) = peer(
+            pairs, work / str(rate), "--epochs", 1, "--attention", attention, "--learning-rate", rate
+        )["snapshots"]
+        scores[rate] = r1(clipglot.load(model), gallery, queries)
+    print("Peer's sentences a second:", rates, "and validation R@1:", scores, flush=True)
+    return "--attention", attention, "--learning-rate", max(scores, key=scores.get)
+
+
+def plot(curves, path):
+    from matplotlib import pyplot
+
+    figure, axes = pyplot.subplots(figsize=(6, 3.4), layout="constrained")
+    for name, points in curves.items():
+        axes.plot(*zip(*points, strict=True), marker="o", label=name)
+    axes.set(xlabel="seconds since the command began", ylabel="Chinese R@1, stand-in teacher", xlim=0, ylim=0)
+    axes.legend(loc="lower right")
+    axes.grid(alpha=0.3)
+    figure.savefig(path, dpi=110)
+
+
+def main():
+    options = parser(__doc__)
+    options.add_argument("--pairs", type=int, default=12000, help="how many training pairs to use")
+    arguments = options.parse_args()
+    work, pairs = arguments.work / "distill-speed", some_pairs(arguments, arguments.pairs)
+    shutil.rmtree(work, ignore_errors=True)
+
+    def score(model):
+        return r1(
+            clipglot.load(model),
+            arguments.data / "flickr/gallery.npz",
+            arguments.data / "flickr/queries_machine.jsonl",
+        )
+
+    theirs, ours = peer(pairs, work / "peer", "--snapshots", 4, *tune_peer(arguments, work)), []
+    for epochs in (0, 1, 2):
+        out = work / f"epochs-{epochs}"
+        flags = [
+            "--teacher",
+            TEACHER,
+            "--student",
+            STUDENT,
+            "--pairs",
+            pairs,
+            "--epochs",
+            epochs,
+            "--out",
+            out,
+        ]
+        seconds, peak = timed(recipe("distill_zh", *flags))
+        ours.append((seconds, score(out)))
+    training = json.loads((out / "clipglot.json").read_text())["training"]
+    rate, whole = training["examples"] / training["seconds"], max(theirs["snapshots"].values())
+    print(f"Sentences a second: {rate:.0f} against {theirs['rate']:.0f}, {rate / theirs['rate']:.2f} times")
+    print(f"Two-epoch command: {seconds:.0f} s against {whole:.0f} s, {whole / seconds:.2f} times")
+    print(f"Peak memory: {peak:.2f} GB against {theirs['peak']:.2f} GB")
+    curves = {
+        "clipglot, --epochs 0, 1 and 2": ours,
+        "sentence-transformers, one two-epoch run": [
+            (at, score(model)) for model, at in theirs["snapshots"].items()
+        ],
+    }
+    print(curves)
+    plot(curves, arguments.work / "distill-curve.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""What the sample's videos show, and its captions. The wording is model-written."""
+
+import itertools
+from typing import NamedTuple
+
+COLOURS = {
+    "red": "红色", "green": "绿色", "blue": "蓝色", "yellow": "黄色",
+    "purple": "紫色", "orange": "橙色", "white": "白色", "pink": "粉色",
+}  # fmt: skip
+THINGS = {"ball": "球", "ring": "圆环", "box": "方块", "cross": "十字", "triangle": "三角形"}
+ACTIONS = {
+    "left": (("moves left", "slides to the left"), ("向左移动", "往左边滑动")),
+    "right": (("moves right", "slides to the right"), ("向右移动", "往右边滑动")),
+    "up": (("moves up", "rises"), ("向上移动", "往上升")),
+    "down": (("moves down", "falls"), ("向下移动", "往下落")),
+    "grow": (("grows", "gets bigger"), ("变大", "越来越大")),
+    "shrink": (("shrinks", "gets smaller"), ("变小", "越来越小")),
+}
+_SENTENCES = (("the {} {} {}", "{}的{}{}"), ("one {} {} {} on the screen", "画面里一个{}的{}{}"))
+
+
+class Scene(NamedTuple):
+    colour: str
+    thing: str
+    action: str
+
+    def captions(self) -> list[dict[str, str]]:
+        wordings = itertools.product(_SENTENCES, zip(*ACTIONS[self.action], strict=True))
+        return [
+            {
+                "en": en.format(self.colour, self.thing, verb),
+                "zh": zh.format(COLOURS[self.colour], THINGS[self.thing], zh_verb),
+            }
+            for (en, zh), (verb, zh_verb) in wordings
+        ]
+
+
+def scenes(test: bool) -> list[Scene]:
+    """A fifth of the combinations are for the test. Each word of them occurs in training, in other company."""
+    numbered = itertools.product(enumerate(COLOURS), enumerate(THINGS), enumerate(ACTIONS))
+    return [
+        Scene(colour, thing, action)
+        for (c, colour), (t, thing), (a, action) in numbered
+        if ((c + t + a) % 5 == 0) == test
+    ]
