@@ -102,6 +102,12 @@ class TextEncoder(nn.Module):
         with autocast(self.device, "fp32"):
             return self.head(features.float())
 
+    def training_vectors(self, tokens: Tokens) -> Tensor:
+        """Unit vectors with gradients. One long sentence does not make the whole batch as long."""
+        parts = tokens.even_parts()
+        vectors = torch.cat([self(tokens[rows]) for rows in parts])
+        return nn.functional.normalize(vectors[np.argsort(np.concatenate(parts))])
+
     @torch.no_grad()
     def infer(
         self, tokens: Tokens, precision: str = "fp32", stage: Callable[..., Tensor] | None = None

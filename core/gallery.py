@@ -140,7 +140,7 @@ def save_gallery(gallery: Gallery, folder: Path) -> None:
     arrays = {
         "vectors": gallery.vectors,
         "frames": gallery.frames,
-        "probes": gallery.space and gallery.space.probes,
+        "probes": gallery.space.probes if gallery.space else None,
     }
     stored = {name: array for name, array in arrays.items() if array is not None}
     for name, array in stored.items():

@@ -1,6 +1,7 @@
 """The device, precision, attention kernel and threads that suit this machine."""
 
 import ctypes
+import gc
 import os
 import platform
 from contextlib import AbstractContextManager
@@ -11,6 +12,7 @@ import torch
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def default_device() -> torch.device:
@@ -52,7 +54,13 @@ def use_whole_cpu(threads: int | None = None) -> None:
     # oneDNN compiles a kernel for each shape. Batches of 40 lengths need more than its caches hold.
     for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(variable, "4096")
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+    if _GLIBC:
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+def release_memory() -> None:
+    """Give freed memory back. Batches of changing shape leave holes in the heap that would add up to gigabytes."""
+    gc.collect()
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)

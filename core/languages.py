@@ -17,7 +17,7 @@ _REGIONS_KEPT = {"zh"}  # en-US and en-GB are one language to a student; zh-TW h
 @cache
 def _names() -> dict[str, str]:
     english = Locale("en").languages
-    codes = [code for code in english if len(code) == 2 or code in ("yue", "fil")]
+    codes = [code for code in map(str, english) if len(code) == 2 or code in ("yue", "fil")]
     names = {code: code for code in codes}
     names |= {old: new for old, new in get_global("language_aliases").items() if new in names}
     for locale in ("en", "zh"):

@@ -66,7 +66,8 @@ def add_options(parser: argparse.ArgumentParser, declared: type) -> None:
         elif required:
             parser.add_argument(field.name, **settings)
         else:
-            parser.add_argument(field.name, **settings | {"nargs": "*", "action": "store"})
+            settings |= {"nargs": "*", "action": "store"}
+            parser.add_argument(field.name, **settings)
 
 
 def parse_options(

@@ -3,21 +3,27 @@
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
-from accelerate import Accelerator
+from accelerate import Accelerator, PartialState
 from accelerate.tracking import get_available_trackers
-from accelerate.utils import broadcast_object_list
+from accelerate.utils import broadcast_object_list, parse_flag_from_env
 
 from clipglot.core.console import log
 from clipglot.core.errors import InputError, some
-from clipglot.core.hardware import choose_precision, use_whole_cpu
+from clipglot.core.hardware import choose_precision, release_memory, use_whole_cpu
 from clipglot.core.run_options import RunOptions
 from clipglot.core.storage import read_manifest
 from clipglot.core.workspace import Workspace
 
 T = TypeVar("T")
+
+
+def process_state() -> PartialState:
+    """This process's place among those launched. They wait long for each other, since shares of work differ."""
+    return PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU"), timeout=timedelta(days=7))
 
 
 class Run:
@@ -65,6 +71,7 @@ class Run:
         with workspace.held() if self.is_main else nullcontext():
             self.accelerator.wait_for_everyone()
             train()
+            release_memory()
             if self.is_main:
                 with workspace.staging() as folder:
                     save(folder)

@@ -9,6 +9,7 @@ import torch
 from tokenizers import Tokenizer
 
 _CHUNK = 8192
+_WORTH_A_PASS = 256  # padding tokens
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Tokens:
 
     @classmethod
     def of(cls, texts: Sequence[str], tokenizer: Tokenizer, pad_id: int) -> "Tokens":
-        ids, counts = [np.zeros(0, np.int32)], []
+        ids, counts = [np.zeros(0, np.int32)], list[int]()
         for start in range(0, len(texts), _CHUNK):
             sentences = [one.ids for one in tokenizer.encode_batch_fast(list(texts[start : start + _CHUNK]))]
             ids.append(np.fromiter(chain.from_iterable(sentences), np.int32))
@@ -53,3 +54,14 @@ class Tokens:
             rows = rows[: max(8, np.count_nonzero(self.lengths[rows] >= 0.9 * longest))]
             yield rows
             start += len(rows)
+
+    def even_parts(self) -> list[np.ndarray]:
+        """Row numbers, cut by length wherever a pass of their own costs less than the padding would."""
+        order, parts = np.argsort(self.lengths, kind="stable"), []
+        while len(order):
+            lengths = self.lengths[order]
+            saved = np.arange(1, len(order) + 1) * (lengths[-1] - lengths)
+            cut = saved.argmax() + 1 if saved.max() > _WORTH_A_PASS else len(order)
+            parts.append(order[:cut])
+            order = order[cut:]
+        return parts

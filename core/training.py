@@ -13,12 +13,13 @@ from torch import Tensor, nn
 from clipglot.core.checkpoint import Checkpoint, Position
 from clipglot.core.console import log, progress_bar
 from clipglot.core.errors import InputError
-from clipglot.core.hardware import autocast
+from clipglot.core.hardware import autocast, release_memory
 from clipglot.core.run import Run
 
 _WARMUP = 0.06
 _VALIDATIONS = 4
 _MAX_GRADIENT_NORM = 1.0
+_STEPS_A_RELEASE = 100
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left{postfix}"
 
 
@@ -100,6 +101,8 @@ class Trainer:
                     size, before = len(batches[at.batch]), at.progress
                     loss = self._step(share, size, progress(at.batch + 0.5, len(batches)))
                     at.step, at.batch, at.examples = at.step + 1, at.batch + 1, at.examples + size
+                    if at.step % _STEPS_A_RELEASE == 0:
+                        release_memory()
                     at.seconds += time.time() - tick
                     at.progress = min(1.0, progress(at.batch, len(batches)))
                     if at.diverged:

@@ -9,6 +9,7 @@ from clipglot.core.console import log
 from clipglot.core.embedding_rows import rows_in_use
 from clipglot.core.errors import InputError, some
 from clipglot.core.gallery import Gallery, choose_teacher, open_gallery
+from clipglot.core.hardware import release_memory
 from clipglot.core.hub import lasting_name
 from clipglot.core.hubness import make_bank
 from clipglot.core.models.load import load_encoder
@@ -76,6 +77,9 @@ class Distillation:
         """Train `student` in place, and give it its record."""
         options, run, student, corpus = self.options, self.run, self.student, self.corpus
         targets = teacher_vectors(self.teacher, corpus.english, run, self.workspace.scratch)
+        space = Space.of(self.teacher)
+        del self.teacher  # its memory is better spent on training
+        release_memory()
         lessons = Lessons(corpus, student.tokenize(corpus.texts), targets, self.gallery, options)
         if not len(lessons.pairs):
             raise InputError("The teacher reached no pair within --minutes. Allow more time.")
@@ -85,7 +89,7 @@ class Distillation:
         log.info("Centring %(centring)g, whitening %(whitening)g.", chosen)
         earlier, seen = student.record, corpus.seen() | Seen.of(self.gallery.ids if self.gallery else (), ())
         known = (earlier.seen and seen | earlier.seen) if earlier else seen
-        record = StudentRecord(Space.of(self.teacher), centring, make_bank(targets), known, {})
+        record = StudentRecord(space, centring, make_bank(targets), known, {})
         epochs = (
             options.epochs if options.epochs is not None else _MOST_EPOCHS if options.minutes else _EPOCHS
         )

@@ -31,7 +31,7 @@ class DistillTask(Task):
         corpus, targets, gallery = lessons.corpus, lessons.targets, lessons.gallery
         self.corpus, self.tokens = corpus, lessons.tokens
         self.targets = torch.from_numpy(targets)
-        self.videos = gallery and torch.from_numpy(np.array(gallery.vectors))
+        self.videos = torch.from_numpy(np.array(gallery.vectors)) if gallery else None
         self.item_means = torch.zeros(len(corpus.ids), targets.shape[1])
         for items, rows in (part.T for part in torch.from_numpy(lessons.described).split(8192)):
             self.item_means.index_add_(0, items, self.targets[rows])
@@ -60,7 +60,7 @@ class DistillTask(Task):
         ]
 
     def forward(self, share: np.ndarray) -> Tensor:
-        vectors = normalize(self.student(self.tokens[share]))
+        vectors = self.student.training_vectors(self.tokens[share])
         generator = np.random.default_rng(torch.initial_seed())
         paired = self.lessons.paired[share]
         with autocast(vectors.device, "fp32"):

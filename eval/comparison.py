@@ -1,6 +1,7 @@
 """Several encoders on the same queries and gallery, beside their teacher."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,37 +11,45 @@ from clipglot.core.centring import Centring
 from clipglot.core.encoder import TextEncoder
 from clipglot.core.gallery import Gallery
 from clipglot.core.ranks import recall
-from clipglot.core.space import PROBES, Space
+from clipglot.core.record import StudentRecord
+from clipglot.core.space import Space
 from clipglot.core.storage import stamped
 from clipglot.eval.queries import Queries
 
 Record = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Reference:
+    """What a comparison needs of the teacher."""
+
+    name: str
+    space: Space
+    record: StudentRecord | None
+    english: dict[str, np.ndarray]  # for each query file
+
+    @classmethod
+    def of(cls, teacher: TextEncoder, gallery: Gallery, files: Sequence[Queries]) -> "Reference":
+        gallery.require_teacher(teacher)
+        cache = VectorCache(teacher)
+        english = {queries.file.source: cache.encode(queries.file.column("en")) for queries in files}
+        return cls(teacher.name, Space.of(teacher), teacher.record, english)
+
+
 class Comparison:
     def __init__(self, gallery: Gallery, files: Sequence[Queries], teacher: TextEncoder | None) -> None:
-        self.gallery, self.files, self.teacher = gallery, files, teacher
-        self.english: dict[str, np.ndarray] = {}
-        if teacher:
-            gallery.require_teacher(teacher)
+        """The teacher does its part now, and is not kept."""
+        self.gallery, self.files = gallery, files
+        self.teacher = Reference.of(teacher, gallery, files) if teacher else None
 
     def check(self, model: TextEncoder) -> None:
         self.gallery.require_member(model)
         if self.teacher:
-            Space.of(self.teacher).require_member(model, "the teacher")
-
-    def encode_english(self) -> None:
-        """The teacher's part. A timed run does it first, so that only the student's is left for the end."""
-        if self.teacher and not self.english:
-            cache = VectorCache(self.teacher)
-            self.english = {
-                queries.file.source: cache.encode(queries.file.column("en")) for queries in self.files
-            }
+            self.teacher.space.require_member(model, "the teacher")
 
     def report(self, models: Sequence[TextEncoder]) -> dict[str, Any]:
         for model in models:
             self.check(model)
-        self.encode_english()
         centring, described = self._centring(models)
         results = [
             record for queries in self.files for record in self._file_records(queries, models, centring)
@@ -58,7 +67,7 @@ class Comparison:
         for model in models:
             if model.record:
                 return model.record.centring, f"the centring and whitening of {model.name}"
-        probes = self.teacher and Centring.fit(self.teacher.encode(PROBES), centring=0.5, whitening=0)
+        probes = Centring.fit(self.teacher.space.probes, centring=0.5, whitening=0) if self.teacher else None
         return probes, "half its mean vector over the probe sentences subtracted"
 
     def _file_records(
@@ -67,7 +76,9 @@ class Comparison:
         records: list[Record] = []
         references: dict[str, dict[int, int]] = {}
 
-        def add(name: str, role: str, model: TextEncoder, language: str, vectors: np.ndarray) -> None:
+        def add(
+            name: str, role: str, model: TextEncoder | Reference, language: str, vectors: np.ndarray
+        ) -> None:
             found = dict(
                 zip(queries.rows(language), text_ranks := queries.text_ranks(language, vectors), strict=True)
             )
@@ -85,7 +96,7 @@ class Comparison:
                 | _overlap(model, queries, language)
             )
 
-        if self.teacher and centring and len(english := self.english[queries.file.source]):
+        if self.teacher and centring and len(english := self.teacher.english[queries.file.source]):
             add(self.teacher.name, "teacher", self.teacher, "en", english)
             add(f"{self.teacher.name} (centred)", "centred_teacher", self.teacher, "en", centring(english))
         for model in models:
@@ -104,7 +115,7 @@ def _share(found: dict[int, int], reference: dict[int, int] | None) -> float | N
     return ours / theirs if theirs else None
 
 
-def _overlap(model: TextEncoder, queries: Queries, language: str) -> Record:
+def _overlap(model: TextEncoder | Reference, queries: Queries, language: str) -> Record:
     """A sentence counts as seen if it, or its twin in any language, was trained on."""
     if not (seen := model.record and model.record.seen):
         return {"zero_shot": None, "overlap": None}

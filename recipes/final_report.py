@@ -26,13 +26,12 @@ class FinalReport:
         self.comparison: Comparison | None = None
 
     def compare_with(self, teacher: TextEncoder) -> None:
-        self.comparison = self.gallery and Comparison(self.gallery, self.files, teacher)
+        self.comparison = Comparison(self.gallery, self.files, teacher) if self.gallery else None
 
     def prepare(self, student: TextEncoder, run: Run) -> float:
-        """Do the teacher's part now, and estimate the seconds that saving and the student's part will take."""
+        """Estimate the seconds that saving and the student's part will take."""
         if not (self.comparison and run.is_main and run.options.minutes):
             return _SAVING_SECONDS
-        self.comparison.encode_english()
         texts = [text for queries in self.files for row in queries.file.rows for text in row.texts.values()]
         sample, began = texts[:: 1 + len(texts) // _TIMED_QUERIES], time.time()
         student.encode(sample)

@@ -4,14 +4,12 @@ import dataclasses
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import torch
-from accelerate import PartialState
 from accelerate.utils import gather_object
 
 from clipglot.core.console import log
@@ -19,6 +17,7 @@ from clipglot.core.errors import InputError
 from clipglot.core.gallery import DATA_FOLDERS, Gallery, open_gallery, save_gallery
 from clipglot.core.hardware import autocast, choose_precision, use_whole_cpu
 from clipglot.core.hub import lasting_name
+from clipglot.core.run import process_state
 from clipglot.core.space import Space
 from clipglot.core.storage import MANIFEST, digest
 from clipglot.core.workspace import UNFINISHED, locked, refuse_other_work
@@ -46,7 +45,7 @@ _ITEMS = pa.schema(
 
 def embed(options: EmbedOptions) -> list[str]:
     """Returns the ids of the clips that could not be used."""
-    state, out = PartialState(timeout=timedelta(days=7)), options.out  # shares of the work end far apart
+    state, out = process_state(), options.out
     use_whole_cpu(options.threads)
     old = _earlier(out)
     items = {item["id"]: item for item in old.items.to_pylist()} if old else {}
@@ -90,7 +89,8 @@ def embed(options: EmbedOptions) -> list[str]:
             } | described
             if kept and (fresh or kept != items or (space and old and not old.space)):
                 save_gallery(
-                    _merged(old, list(kept.values()), fresh, space or (old and old.space), facts), out
+                    _merged(old, list(kept.values()), fresh, space or (old.space if old else None), facts),
+                    out,
                 )
             shutil.rmtree(journal.folder)
             log.info(
@@ -102,7 +102,8 @@ def embed(options: EmbedOptions) -> list[str]:
 
 def _earlier(out: Path) -> Gallery | None:
     if not (out / MANIFEST).exists():
-        return refuse_other_work(out, ours=DATA_FOLDERS)
+        refuse_other_work(out, ours=DATA_FOLDERS)
+        return None
     if "video_model" not in (gallery := open_gallery(out)).facts:
         raise InputError(
             f"{out} holds imported vectors, whose frame settings are unknown. Embed into a new gallery."

@@ -104,7 +104,7 @@ def _head(weights: Weights, width: int) -> MeanHead:
 
 
 def _converted(weights: Weights) -> Weights:
-    converted = {}
+    converted: Weights = {}
     for key, tensor in weights.items():
         if key in _TRANSPOSED:
             key, tensor = _TRANSPOSED[key], tensor.T

@@ -24,7 +24,7 @@ class FrameSettings:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "FrameSettings":
-        return cls(**stored | {"mean": tuple(stored["mean"]), "std": tuple(stored["std"])})
+        return dataclasses.replace(cls(**stored), mean=tuple(stored["mean"]), std=tuple(stored["std"]))
 
     def with_sampling(self, num_frames: int | None, sampling: Sampling | None) -> "FrameSettings":
         return dataclasses.replace(

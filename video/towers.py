@@ -28,7 +28,7 @@ class WholeModel(nn.Module):
                 part.requires_grad_(True)
         suit_attention(clip, model.device)
         if checkpointing:
-            clip.gradient_checkpointing_enable({"use_reentrant": False})
+            clip.activation_checkpointing_enable({"use_reentrant": False})
             clip.disable_input_require_grads()  # or gradients would flow through the frozen blocks too
 
     def text_vectors(self, rows: np.ndarray) -> Tensor:

@@ -27,7 +27,7 @@ def read_modules(name: str, folder: Path) -> TextEncoder:
     (first, path), *later = modules
     if first not in ("Transformer", "CLIPModel"):
         raise InputError(f"{name} starts with a {first} module. clipglot needs a transformer.")
-    encoder = read_plain(name, path)
+    encoder = read_plain(name, path, projected=False)
     settings = _settings(path / "sentence_bert_config.json")
     encoder.max_length = settings.get("max_seq_length") or encoder.max_length
     if settings.get("do_lower_case"):

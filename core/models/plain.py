@@ -19,10 +19,11 @@ def clip_text_encoder(name: str, tokenizer: Any, clip: Any) -> TextEncoder:
     )
 
 
-def read_plain(name: str, folder: Path, tokenizer_name: str | None = None) -> TextEncoder:
+def read_plain(name: str, folder: Path, projected: bool = True) -> TextEncoder:
+    """A CLIP text tower that has become a student is not `projected`: its projection is stored apart."""
     config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    tokenizer = load_tokenizer(tokenizer_name or folder)
-    if config.model_type in ("clip", "clip_text_model"):
+    tokenizer = load_tokenizer(folder)
+    if config.model_type == "clip" or (projected and config.model_type == "clip_text_model"):
         text = config.get_text_config()
         text.projection_dim = config.projection_dim
         tower = load_transformer(transformers.CLIPTextModelWithProjection, name, folder, config=text)

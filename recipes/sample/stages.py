@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from accelerate import PartialState
 
 from clipglot.core.console import log
+from clipglot.core.run import process_state
 from clipglot.core.storage import MANIFEST, write_manifest, write_text
 from clipglot.core.workspace import Workspace
 from clipglot.distill.options import DistillOptions
@@ -30,7 +30,7 @@ class Sample:
 
     def data(self) -> Path:
         workspace = Workspace(self.folder / "data", {"sample": 1})
-        with PartialState().main_process_first():
+        with process_state().main_process_first():
             if not workspace.finished:
                 log.info("Rendering videos.")
                 with workspace.held(), workspace.staging() as folder:
