@@ -1,16 +1,17 @@
-"""What each technique adds to R@1: one epoch on 12,000 pairs, each row on top of those before it."""
+"""What each technique adds to R@1: one epoch on 3,000 pairs, each row on top of those before it."""
 
-import subprocess
-
-from setting import STUDENT, TEACHER, parser, r1, recipe, some_pairs
+from setting import STUDENT, TEACHER, every_third, parser, r1, some_pairs
 
 import clipglot
+from clipglot.core.options import parse_options
+from clipglot.distill.options import DistillOptions
+from clipglot.recipes.distill_zh import distill
 
 
 def main():
     arguments = parser(__doc__).parse_args()
     train, flickr = arguments.data / "train", arguments.data / "flickr"
-    flags = ["--teacher", TEACHER, "--student", STUDENT, "--pairs", some_pairs(arguments, 12000)]
+    flags = ["--teacher", TEACHER, "--student", STUDENT, "--pairs", some_pairs(arguments, 3000)]
     steps = {  # a later flag overrides an earlier one
         "closed-form projection": ["--epochs", 0, "--centring", 0, "--whitening", 0, "--ranking-weight", 0],
         "regression": ["--epochs", 1],
@@ -29,17 +30,13 @@ def main():
     }
     for number, (name, added) in enumerate(steps.items()):
         flags, out = flags + added, arguments.work / f"ablation-{number}"
-        subprocess.run(list(map(str, recipe("distill_zh", *flags, "--out", out))), check=True)
+        distill(parse_options(DistillOptions, "", list(map(str, [*flags, "--out", out]))))
         model = clipglot.load(out)
         found = {
-            kind: r1(model, flickr / "gallery.npz", flickr / f"queries_{kind}.jsonl")
+            kind: r1(model, flickr / "gallery.npz", every_third(arguments, kind))
             for kind in ("machine", "native")
         }
-        training = model.record.facts["training"]
-        print(
-            f"+ {name}: {found}, {training['examples'] / max(training['seconds'], 1):.0f} a second",
-            flush=True,
-        )
+        print(f"+ {name}: {found}", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from setting import STUDENT, TEACHER, parser, r1, recipe, rows, some_pairs, timed, write_rows
+from setting import STUDENT, TEACHER, every_third, parser, r1, recipe, rows, some_pairs, timed, write_rows
 
 import clipglot
+from clipglot.core.hardware import choose_precision, default_device
 
 
 def peer(pairs, out, *flags):
@@ -19,28 +20,30 @@ def peer(pairs, out, *flags):
 
 
 def tune_peer(arguments, work):
-    """The faster attention, and the learning rate that best finds training images that it did not see."""
+    """The fastest attention and precision, and the learning rate that best finds held-out images."""
     gallery = arguments.data / "train/flickr_gallery.npz"
     held = set(np.load(gallery)["ids"].tolist())
     queries = write_rows(
         work / "held.jsonl",
-        [row for row in rows(arguments.data / "train/flickr_zh.jsonl") if row["id"] in held],
+        [row for row in rows(arguments.data / "train/flickr_zh.jsonl") if row["id"] in held][::2],
     )
     pairs = write_rows(
-        work / "tuning.jsonl", [row for row in rows(some_pairs(arguments, 4000)) if row["id"] not in held]
+        work / "tuning.jsonl",
+        [row for row in rows(some_pairs(arguments, arguments.pairs // 3)) if row["id"] not in held],
     )
-    few = write_rows(work / "few.jsonl", rows(pairs)[::6])
-    rates = {
-        name: peer(few, work / name, "--epochs", 1, "--attention", name)["rate"] for name in ("sdpa", "eager")
-    }
-    attention, scores = max(rates, key=rates.get), {}
+    few = write_rows(work / "few.jsonl", rows(pairs)[:256])
+    native = choose_precision(default_device())
+    choices = dict.fromkeys([("sdpa", native), ("eager", native), ("eager", "bf16")])
+    flags = {choice: ["--attention", choice[0], "--precision", choice[1]] for choice in choices}
+    rates = {c: peer(few, work / "-".join(c), "--epochs", 1, *flags[c])["rate"] for c in choices}
+    fastest, scores = flags[max(rates, key=rates.get)], {}
     for rate in (1e-4, 3e-4, 1e-3):
-        (model,) = peer(
-            pairs, work / str(rate), "--epochs", 1, "--attention", attention, "--learning-rate", rate
-        )["snapshots"]
+        (model,) = peer(pairs, work / str(rate), "--epochs", 1, *fastest, "--learning-rate", rate)[
+            "snapshots"
+        ]
         scores[rate] = r1(clipglot.load(model), gallery, queries)
     print("Peer's sentences a second:", rates, "and validation R@1:", scores, flush=True)
-    return "--attention", attention, "--learning-rate", max(scores, key=scores.get)
+    return *fastest, "--learning-rate", max(scores, key=scores.get)
 
 
 def plot(curves, path):
@@ -66,11 +69,11 @@ def main():
         return r1(
             clipglot.load(model),
             arguments.data / "flickr/gallery.npz",
-            arguments.data / "flickr/queries_machine.jsonl",
+            every_third(arguments, "machine"),
         )
 
     theirs, ours = peer(pairs, work / "peer", "--snapshots", 4, *tune_peer(arguments, work)), []
-    for epochs in (0, 1, 2):
+    for epochs in (0, 2):
         out = work / f"epochs-{epochs}"
         flags = [
             "--teacher",
@@ -92,7 +95,7 @@ def main():
     print(f"Two-epoch command: {seconds:.0f} s against {whole:.0f} s, {whole / seconds:.2f} times")
     print(f"Peak memory: {peak:.2f} GB against {theirs['peak']:.2f} GB")
     curves = {
-        "clipglot, --epochs 0, 1 and 2": ours,
+        "clipglot, --epochs 0 and 2": ours,
         "sentence-transformers, one two-epoch run": [
             (at, score(model)) for model, at in theirs["snapshots"].items()
         ],

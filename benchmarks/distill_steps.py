@@ -9,9 +9,9 @@ from setting import STUDENT, parser, rows, some_pairs
 import clipglot
 from clipglot.core.batches import similar_length_batches
 from clipglot.core.embedding_rows import rows_in_use
-from clipglot.core.hardware import autocast, suit_attention, use_whole_cpu
+from clipglot.core.hardware import DTYPES, autocast, choose_precision, suit_attention, use_whole_cpu
 
-STEPS = 8
+STEPS, PRECISION = 4, choose_precision(torch.device("cpu"))
 
 
 def rate(student, tokens, batches):
@@ -20,7 +20,7 @@ def rate(student, tokens, batches):
     for _ in ("to compile kernels", "timed"):
         began = time.perf_counter()
         for batch in batches:
-            with autocast(student.device, "bf16"):
+            with autocast(student.device, PRECISION):
                 vectors = student(tokens[batch])
             vectors.square().mean().backward()
             torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
@@ -31,7 +31,7 @@ def rate(student, tokens, batches):
 
 def matrix_limit(student, tokens):
     """Sentences a second if only the blocks' matrix products took time: 6 operations a weight and token."""
-    square, seconds = torch.randn(2048, 2048).bfloat16(), []
+    square, seconds = torch.randn(2048, 2048).to(DTYPES[PRECISION]), []
     for _ in range(20):
         began = time.perf_counter()
         square @ square
@@ -50,7 +50,7 @@ def main():
         similar_length_batches(tokens.lengths, 64, generator), key=lambda b: tokens.lengths[b].mean()
     )
     spread = by_length[len(by_length) // (2 * STEPS) :: len(by_length) // STEPS]
-    print(f"plain bf16 with fused AdamW: {rate(student.train(), tokens, batches):.0f}")
+    print(f"plain {PRECISION} with fused AdamW: {rate(student.train(), tokens, batches):.0f}")
     print(f"+ length-sorted batches: {rate(student, tokens, spread):.0f}")
     print(f"+ no dropout: {rate(student.eval(), tokens, spread):.0f}")
     suit_attention(student.transformer, student.device)

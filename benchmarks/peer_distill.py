@@ -18,6 +18,7 @@ from setting import STUDENT, TEACHER, rows
 from transformers import TrainerCallback
 
 from clipglot.core.clock import command_start
+from clipglot.core.hardware import DTYPES
 
 
 class Snapshots(TrainerCallback):
@@ -46,10 +47,11 @@ def main():
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--learning-rate", type=float, default=3e-4)
     parser.add_argument("--attention", default="eager")
+    parser.add_argument("--precision", default="bf16")
     parser.add_argument("--snapshots", type=int, default=1)
     arguments = parser.parse_args()
     pairs = rows(arguments.pairs)
-    teacher = SentenceTransformer(TEACHER, model_kwargs={"dtype": torch.bfloat16})
+    teacher = SentenceTransformer(TEACHER, model_kwargs={"dtype": DTYPES[arguments.precision]})
     labels = teacher.encode([row["en"] for row in pairs], batch_size=64).astype("float32")
     student = SentenceTransformer(STUDENT, model_kwargs={"attn_implementation": arguments.attention})
     student.append(
@@ -61,7 +63,7 @@ def main():
         per_device_train_batch_size=64,
         learning_rate=arguments.learning_rate,
         warmup_steps=0.06,
-        bf16=True,
+        bf16=arguments.precision == "bf16",
         use_cpu=True,
         optim="adamw_torch_fused",
         save_strategy="no",

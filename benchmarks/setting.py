@@ -76,6 +76,11 @@ def some_pairs(arguments, count):
     return write_rows(arguments.work / f"pairs-{count}.jsonl", [row for row in pairs if row["id"] in chosen])
 
 
+def every_third(arguments, kind):
+    queries = rows(arguments.data / f"flickr/queries_{kind}.jsonl")
+    return write_rows(arguments.work / f"third-{kind}.jsonl", queries[::3])
+
+
 def r1(model, gallery, queries):
     """Plain text-to-image R@1 of a loaded model on the Chinese text of `queries`."""
     from clipglot.core.gallery import open_gallery
@@ -83,4 +88,4 @@ def r1(model, gallery, queries):
     from clipglot.eval.queries import Queries
 
     asked = Queries.read(queries, open_gallery(gallery))
-    return round(recall(asked.text_ranks("zh", model.encode(asked.file.column("zh"), "bf16")), 1), 1)
+    return round(recall(asked.text_ranks("zh", model.encode(asked.file.column("zh"))), 1), 1)
