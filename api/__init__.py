@@ -1,13 +1,14 @@
 """Teach an English CLIP4Clip video search new languages without re-embedding a video."""
 
 import importlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clipglot.core.errors import InputError
 
 if TYPE_CHECKING:
-    from clipglot.core.encoder import TextEncoder
+    from clipglot.core.query_encoder import QueryEncoder
     from clipglot.video.decode import sample_frames
     from clipglot.video.model import CLIP4Clip
 
@@ -22,9 +23,16 @@ def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module(_HOMES[name]), name)
 
 
-def load(model: str | Path, *, tokenizer: str | None = None, device: str | None = None) -> "TextEncoder":
+def load(
+    model: str | Path,
+    adapters: Sequence[str | Path] = (),
+    *,
+    tokenizer: str | None = None,
+    device: str | None = None,
+) -> "QueryEncoder":
     """A query encoder by Hub name or folder. Its `encode(texts)` gives unit-length float32 vectors, (N, D)."""
-    from clipglot.core.hardware import default_device
+    from clipglot.adapters.lora import with_adapters
     from clipglot.video.teacher import load_text_encoder
 
-    return load_text_encoder(model, tokenizer).to(device or default_device())
+    encoder = load_text_encoder(model, tokenizer, device)
+    return with_adapters(encoder, adapters) if adapters else encoder

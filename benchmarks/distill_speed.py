@@ -13,36 +13,34 @@ from clipglot.core.hardware import choose_precision, default_device
 
 
 def peer(pairs, out, *flags):
-    _, peak = timed(
-        [sys.executable, Path(__file__).with_name("peer_distill.py"), "--pairs", pairs, "--out", out, *flags]
-    )
+    script = Path(__file__).with_name("peer_distill.py")
+    _, peak = timed([sys.executable, script, "--pairs", pairs, "--out", out, *flags])
     return json.loads((out / "times.json").read_text()) | {"peak": peak}
 
 
+def trial(pairs, out, *flags):
+    """One epoch. A stopped benchmark keeps its trials."""
+    done = out / "times.json"
+    return json.loads(done.read_text()) if done.exists() else peer(pairs, out, "--epochs", 1, *flags)
+
+
 def tune_peer(arguments, work):
-    """The fastest attention and precision, and the learning rate that best finds held-out images."""
-    gallery = arguments.data / "train/flickr_gallery.npz"
-    held = set(np.load(gallery)["ids"].tolist())
-    queries = write_rows(
-        work / "held.jsonl",
-        [row for row in rows(arguments.data / "train/flickr_zh.jsonl") if row["id"] in held][::2],
-    )
-    pairs = write_rows(
-        work / "tuning.jsonl",
-        [row for row in rows(some_pairs(arguments, arguments.pairs // 3)) if row["id"] not in held],
-    )
-    few = write_rows(work / "few.jsonl", rows(pairs)[:256])
+    """The fastest attention and precision, and the learning rate that best fits held-out pairs."""
+    held = set(np.load(arguments.data / "train/flickr_gallery.npz")["ids"].tolist())
+    judges = [row for row in rows(arguments.data / "train/flickr_zh.jsonl") if row["id"] in held][::8]
+    targets = clipglot.load(TEACHER).encode([row["en"] for row in judges])
+    tuning = [row for row in rows(some_pairs(arguments, arguments.pairs // 3)) if row["id"] not in held]
+    pairs, few = write_rows(work / "tuning.jsonl", tuning), write_rows(work / "few.jsonl", tuning[:256])
     native = choose_precision(default_device())
     choices = dict.fromkeys([("sdpa", native), ("eager", native), ("eager", "bf16")])
     flags = {choice: ["--attention", choice[0], "--precision", choice[1]] for choice in choices}
-    rates = {c: peer(few, work / "-".join(c), "--epochs", 1, *flags[c])["rate"] for c in choices}
+    rates = {choice: trial(few, work / "-".join(choice), *flags[choice])["rate"] for choice in choices}
     fastest, scores = flags[max(rates, key=rates.get)], {}
     for rate in (1e-4, 3e-4, 1e-3):
-        (model,) = peer(pairs, work / str(rate), "--epochs", 1, *fastest, "--learning-rate", rate)[
-            "snapshots"
-        ]
-        scores[rate] = r1(clipglot.load(model), gallery, queries)
-    print("Peer's sentences a second:", rates, "and validation R@1:", scores, flush=True)
+        (model,) = trial(pairs, work / str(rate), *fastest, "--learning-rate", rate)["snapshots"]
+        vectors = clipglot.load(model).encode([row["zh"] for row in judges])
+        scores[rate] = float((vectors * targets).sum(1).mean())
+    print("Peer's sentences a second:", rates, "and validation cosine:", scores, flush=True)
     return *fastest, "--learning-rate", max(scores, key=scores.get)
 
 
@@ -63,7 +61,6 @@ def main():
     options.add_argument("--pairs", type=int, default=12000, help="how many training pairs to use")
     arguments = options.parse_args()
     work, pairs = arguments.work / "distill-speed", some_pairs(arguments, arguments.pairs)
-    shutil.rmtree(work, ignore_errors=True)
 
     def score(model):
         return r1(
@@ -74,7 +71,7 @@ def main():
 
     theirs, ours = peer(pairs, work / "peer", "--snapshots", 4, *tune_peer(arguments, work)), []
     for epochs in (0, 2):
-        out = work / f"epochs-{epochs}"
+        shutil.rmtree(out := work / f"epochs-{epochs}", ignore_errors=True)
         flags = [
             "--teacher",
             TEACHER,

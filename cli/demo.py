@@ -1,4 +1,4 @@
-"""Run everything on a small synthetic sample: videos, teacher, gallery, Chinese student and report."""
+"""Run everything on a small synthetic sample: videos, teacher, gallery, Chinese student, slang and reports."""
 
 import shlex
 from dataclasses import dataclass
@@ -22,7 +22,8 @@ class Arguments(Options):
 def run(arguments: Arguments) -> None:
     from clipglot.recipes.sample.stages import Sample
 
-    student = Sample(arguments.out).student()
-    print("\nThe videos and captions are synthetic. The table is for combinations that training never saw.")
-    print(f"Try: clipglot encode --model {shlex.quote(str(student))} 红色的圆环向左移动")
+    adapter = Sample(arguments.out).adapter()
+    print("\nThe videos and captions are synthetic. The tables are for combinations that training never saw.")
+    models = ["--model", str(arguments.out / "student"), "--adapter", str(adapter)]
+    print("Try: clipglot encode 红色的甜甜圈向左移动", shlex.join(models))
     print(_YOUR_OWN)

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clipglot.core.errors import InputError, reading
-from clipglot.core.options import ENCODING_HELP, TOKENIZER_HELP, Options, option
+from clipglot.core.options import ADAPTER_HELP, ENCODING_HELP, TOKENIZER_HELP, Options, option
 
 
 @dataclass(frozen=True, kw_only=True)
 class Arguments(Options):
     texts: Sequence[str] = option((), "sentences (default: the lines of standard input)", positional=True)
     model: str = option(..., "Hub name or folder")
+    adapter: Sequence[str] = option((), ADAPTER_HELP)
     file: str | None = option(None, "a .txt file with one sentence a line, or a table of captions")
     language: str | None = option(None, "the table's column, if it has several")
     out: Path | None = option(None, "new .npy file, with one row for each sentence")
@@ -53,7 +54,7 @@ def run(arguments: Arguments) -> None:
         require_new_file(arguments.out, ".npy")
     if not (texts := _sentences(arguments)):
         raise InputError("There are no sentences to encode.")
-    vectors = clipglot.load(arguments.model, tokenizer=arguments.tokenizer).encode(texts)
+    vectors = clipglot.load(arguments.model, arguments.adapter, tokenizer=arguments.tokenizer).encode(texts)
     if arguments.out:
         with replacing(arguments.out) as scratch:
             np.save(scratch, vectors)

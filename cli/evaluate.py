@@ -13,6 +13,9 @@ class Arguments(Options):
     gallery: Path = option(..., "gallery folder, or .npz with ids and vectors")
     queries: Sequence[str] = option(..., "tables with an id and one column for each language")
     model: Sequence[str] = option((), "encoders to compare: Hub names or folders")
+    adapter: Sequence[str] = option(
+        (), "slang adapters; a model is shown without, and with those that fit it"
+    )
     teacher: str | None = option(None, "the English model (default: the one that the gallery records)")
     out: Path | None = option(None, "folder for report.json and report.md")
     tokenizer: str | None = option(None, TOKENIZER_HELP)
@@ -32,15 +35,17 @@ def run(arguments: Arguments) -> None:
     if not arguments.model and not (teacher and any("en" in queries.file.languages for queries in files)):
         raise InputError("There is nothing to measure. Give --model, or --teacher and English queries.")
 
-    import clipglot
+    from clipglot.adapters.lora import beside_adapted
     from clipglot.eval.comparison import Comparison
+    from clipglot.video.teacher import load_text_encoder
 
+    models = beside_adapted(
+        [load_text_encoder(name, arguments.tokenizer) for name in arguments.model], arguments.adapter
+    )
     comparison = Comparison(
-        gallery, files, clipglot.load(teacher, tokenizer=arguments.tokenizer) if teacher else None
+        gallery, files, load_text_encoder(teacher, arguments.tokenizer) if teacher else None
     )
-    report = comparison.report(
-        [clipglot.load(model, tokenizer=arguments.tokenizer) for model in arguments.model]
-    )
+    report = comparison.report(models)
     if arguments.out:
         write_report(report, arguments.out)
     print_report(report)

@@ -18,15 +18,15 @@ def run(arguments: Arguments) -> None:
     import dataclasses
     import shutil
 
-    import clipglot
     from clipglot.core.gallery import DATA_FOLDERS, open_gallery, save_gallery
     from clipglot.core.space import Space
     from clipglot.core.workspace import locked, refuse_other_work
+    from clipglot.video.teacher import load_text_encoder
 
     refuse_other_work(arguments.out, ours=DATA_FOLDERS)
     gallery, teacher = (
         open_gallery(arguments.file),
-        clipglot.load(arguments.teacher, tokenizer=arguments.tokenizer),
+        load_text_encoder(arguments.teacher, arguments.tokenizer),
     )
     gallery.require_teacher(teacher)
     space = Space.of(teacher)

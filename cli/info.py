@@ -1,4 +1,4 @@
-"""Describe a student, teacher or gallery as JSON. With no name, describe this machine."""
+"""Describe a student, adapter, teacher or gallery as JSON. With no name, describe this machine."""
 
 import json
 from collections.abc import Sequence
@@ -31,8 +31,8 @@ def _machine() -> dict[str, Any]:
 
 
 def _describe(name: str, tokenizer: str | None) -> dict[str, Any]:
-    import clipglot
     from clipglot.core.gallery import open_gallery
+    from clipglot.core.hub import model_folder
     from clipglot.core.storage import read_manifest
 
     manifest = read_manifest(Path(name))
@@ -41,15 +41,17 @@ def _describe(name: str, tokenizer: str | None) -> dict[str, Any]:
         count, width = gallery.vectors.shape
         space = "verified" if gallery.space else "unverified"
         return {"kind": "gallery", "items": count, "width": width, "space": space} | gallery.facts
-    if manifest:
+    if not Path(name).is_file() and (manifest := read_manifest(model_folder(name, weights=False))):
         return manifest
-    encoder = clipglot.load(name, tokenizer=tokenizer, device="cpu")
+    from clipglot.video.teacher import load_text_encoder
+
+    encoder = load_text_encoder(name, tokenizer, "cpu")
     shape = {"architecture": encoder.transformer.config.model_type, "width": encoder.width}
     size = {
         "max_length": encoder.max_length,
         "parameters": sum(weight.numel() for weight in encoder.parameters()),
     }
-    return {"kind": "text encoder"} | shape | size | (encoder.record.facts if encoder.record else {})
+    return {"kind": "text encoder"} | shape | size
 
 
 def run(arguments: Arguments) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from clipglot.cli import demo, embed, encode, evaluate, export_vectors, import_vectors, info
+from clipglot.cli import demo, embed, encode, evaluate, export_vectors, import_vectors, info, merge, publish
 from clipglot.core.console import run_command
 from clipglot.core.options import add_options
 
@@ -15,6 +15,8 @@ COMMANDS = {
     "export-vectors": export_vectors,
     "eval": evaluate,
     "encode": encode,
+    "merge": merge,
+    "publish": publish,
     "info": info,
 }
 

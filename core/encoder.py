@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from clipglot.core.errors import InputError
 from clipglot.core.hardware import autocast
 from clipglot.core.pooling import pool
+from clipglot.core.query_encoder import text_list
 from clipglot.core.tokens import Tokens
 
 if TYPE_CHECKING:
@@ -88,6 +89,11 @@ class TextEncoder(nn.Module):
         prompted = [self.prompt + text for text in texts]
         return Tokens.of(prompted, self._splitter(), self.tokenizer.pad_token_id or 0)
 
+    def token_spans(self, text: str) -> list[tuple[int, int]]:
+        """Where each token is in `text`. Markers and the prompt's tokens have empty spans."""
+        spans, skip = self._splitter().encode(self.prompt + text).offsets, len(self.prompt)
+        return [(max(0, start - skip), max(0, end - skip)) for start, end in spans]
+
     def features(self, tokens: Tokens) -> Tensor:
         """Pooled transformer states, (N, H)."""
         ids, mask = tokens.padded(self.device)
@@ -125,10 +131,7 @@ class TextEncoder(nn.Module):
 
     def encode(self, texts: str | Sequence[str], precision: str = "fp32") -> np.ndarray:
         """Unit-length float32 vectors, (N, D). One string counts as a list of one."""
-        texts = [texts] if isinstance(texts, str) else list(texts)
-        for number, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise InputError(f"Text {number} is {text!r}, not a string.")
+        texts = text_list(texts)
         distinct = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         vectors = self.infer(self.tokenize(list(distinct)), precision)
         nn.functional.normalize(vectors, out=vectors)

@@ -19,7 +19,7 @@ from clipglot.core.storage import read_manifest, replacing, write_manifest
 from clipglot.core.vectors import unit
 
 if TYPE_CHECKING:
-    from clipglot.core.encoder import TextEncoder
+    from clipglot.core.query_encoder import QueryEncoder
 
 
 DATA_FOLDERS = "data-" + "[0-9a-f]" * 12
@@ -58,12 +58,12 @@ class Gallery:
     def teacher(self) -> str | None:
         return self.facts.get("teacher")
 
-    def require_teacher(self, teacher: "TextEncoder") -> None:
+    def require_teacher(self, teacher: "QueryEncoder") -> None:
         require_width(teacher, self.vectors.shape[1], f"the gallery {self.name}")
         if self.space:
             self.space.require_same(Space.of(teacher), f"The gallery {self.name}", teacher.name)
 
-    def require_member(self, encoder: "TextEncoder") -> None:
+    def require_member(self, encoder: "QueryEncoder") -> None:
         require_width(encoder, self.vectors.shape[1], f"the gallery {self.name}")
         if self.space:
             self.space.require_member(encoder, f"the gallery {self.name}")

@@ -14,6 +14,7 @@ T = TypeVar("T")
 ENCODING_HELP = "text encoding of the tables, if it is detected wrongly"
 THREADS_HELP = "CPU threads for each process (default: its share of the cores)"
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
+ADAPTER_HELP = "slang adapters: Hub names or folders"
 TOKENIZER_HELP = "tokenizer for a checkpoint file that has none: a Hub name or folder"
 
 

@@ -9,7 +9,7 @@ from clipglot.core.errors import InputError
 from clipglot.core.vectors import unit
 
 if TYPE_CHECKING:
-    from clipglot.core.encoder import TextEncoder
+    from clipglot.core.query_encoder import QueryEncoder
 
 # Stored galleries and students hold vectors of exactly these sentences. Changing one changes the format.
 PROBES = (
@@ -42,7 +42,7 @@ class Space:
     probes: np.ndarray
 
     @classmethod
-    def of(cls, teacher: "TextEncoder") -> "Space":
+    def of(cls, teacher: "QueryEncoder") -> "Space":
         from clipglot.core.hub import lasting_name
 
         return (
@@ -58,7 +58,7 @@ class Space:
                 f"{other.teacher}. Scores between them would be meaningless: use one teacher for both."
             )
 
-    def require_member(self, encoder: "TextEncoder", own_name: str) -> None:
+    def require_member(self, encoder: "QueryEncoder", own_name: str) -> None:
         """A student is known by its record. Any other encoder is tried on the probes."""
         require_width(encoder, self.probes.shape[1], own_name)
         if encoder.record:
@@ -71,7 +71,7 @@ class Space:
             )
 
 
-def require_width(encoder: "TextEncoder", width: int, owner: str) -> None:
+def require_width(encoder: "QueryEncoder", width: int, owner: str) -> None:
     if encoder.width != width:
         raise InputError(
             f"{encoder.name} gives vectors of width {encoder.width}, but {owner} has width {width}. "

@@ -62,7 +62,7 @@ class Distillation:
                 )
         if not (teacher := choose_teacher(options.teacher, self.gallery, test_gallery)):
             raise InputError("--teacher is missing, and no gallery records one.")
-        self.teacher = load_text_encoder(teacher, options.tokenizer).to(run.device)
+        self.teacher = load_text_encoder(teacher, options.tokenizer, run.device)
         if self.gallery:
             self.gallery.require_teacher(self.teacher)
         self.student = load_encoder(options.student, options.student_tokenizer).to(run.device)

@@ -10,6 +10,7 @@ from clipglot.core.cache import VectorCache
 from clipglot.core.centring import Centring
 from clipglot.core.encoder import TextEncoder
 from clipglot.core.gallery import Gallery
+from clipglot.core.query_encoder import QueryEncoder
 from clipglot.core.ranks import recall
 from clipglot.core.record import StudentRecord
 from clipglot.core.space import Space
@@ -42,12 +43,12 @@ class Comparison:
         self.gallery, self.files = gallery, files
         self.teacher = Reference.of(teacher, gallery, files) if teacher else None
 
-    def check(self, model: TextEncoder) -> None:
+    def check(self, model: QueryEncoder) -> None:
         self.gallery.require_member(model)
         if self.teacher:
             self.teacher.space.require_member(model, "the teacher")
 
-    def report(self, models: Sequence[TextEncoder]) -> dict[str, Any]:
+    def report(self, models: Sequence[QueryEncoder]) -> dict[str, Any]:
         for model in models:
             self.check(model)
         centring, described = self._centring(models)
@@ -62,7 +63,7 @@ class Comparison:
         teacher = self.teacher and {"name": self.teacher.name, "centred_with": described}
         return stamped("report", {"gallery": gallery, "teacher": teacher, "results": results})
 
-    def _centring(self, models: Sequence[TextEncoder]) -> tuple[Centring | None, str]:
+    def _centring(self, models: Sequence[QueryEncoder]) -> tuple[Centring | None, str]:
         """The help that a student had. It never comes from the queries: a live system does not know those."""
         for model in models:
             if model.record:
@@ -71,13 +72,13 @@ class Comparison:
         return probes, "half its mean vector over the probe sentences subtracted"
 
     def _file_records(
-        self, queries: Queries, models: Sequence[TextEncoder], centring: Centring | None
+        self, queries: Queries, models: Sequence[QueryEncoder], centring: Centring | None
     ) -> list[Record]:
         records: list[Record] = []
         references: dict[str, dict[int, int]] = {}
 
         def add(
-            name: str, role: str, model: TextEncoder | Reference, language: str, vectors: np.ndarray
+            name: str, role: str, model: QueryEncoder | Reference, language: str, vectors: np.ndarray
         ) -> None:
             found = dict(
                 zip(queries.rows(language), text_ranks := queries.text_ranks(language, vectors), strict=True)
@@ -115,7 +116,7 @@ def _share(found: dict[int, int], reference: dict[int, int] | None) -> float | N
     return ours / theirs if theirs else None
 
 
-def _overlap(model: TextEncoder | Reference, queries: Queries, language: str) -> Record:
+def _overlap(model: QueryEncoder | Reference, queries: Queries, language: str) -> Record:
     """A sentence counts as seen if it, or its twin in any language, was trained on."""
     if not (seen := model.record and model.record.seen):
         return {"zero_shot": None, "overlap": None}

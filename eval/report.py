@@ -1,11 +1,11 @@
 """A comparison as a terminal table, `report.json` and `report.md`."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 from clipglot.core.console import print_table
 from clipglot.core.errors import InputError
+from clipglot.core.markdown import escaped, markdown_table
 from clipglot.core.storage import read_json, write_json, write_text
 from clipglot.core.workspace import refuse_other_work
 
@@ -61,25 +61,16 @@ def print_report(report: Report) -> None:
         print_table(_TEXT_HEADERS, map(_text_cells, records))
 
 
-def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&!#~$])", r"\\\1", " ".join(text.split()))
-
-
-def _markdown_table(headers: list[str], rows: list[list[str]]) -> str:
-    lines = [headers, ["---"] * len(headers), *([_escaped(cell) for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
 def markdown(report: Report) -> str:
-    parts = ["# Retrieval report", _escaped(_gallery_line(report))]
+    parts = ["# Retrieval report", escaped(_gallery_line(report))]
     for name, records in _by_file(report).items():
         reverse = [[r["model"], r["language"], *_rank_cells(r["video_to_text"])] for r in records]
-        parts += [f"## {_escaped(name)}", "Text to video:"]
+        parts += [f"## {escaped(name)}", "Text to video:"]
         parts += [
-            _markdown_table(_TEXT_HEADERS, [_text_cells(record) for record in records]),
+            markdown_table(_TEXT_HEADERS, [_text_cells(record) for record in records]),
             "Video to text:",
         ]
-        parts += [_markdown_table(["Model", "Lang", *_RANK_HEADERS], reverse)]
+        parts += [markdown_table(["Model", "Lang", *_RANK_HEADERS], reverse)]
     parts += [
         "## Method",
         "Scores are plain cosines, and a tie counts against the query. Intervals come from resampling items. "
@@ -88,7 +79,7 @@ def markdown(report: Report) -> str:
     if teacher := report["teacher"]:
         parts.append(
             "Shares are R@1 over the teacher's English R@1 on the same rows. The centred teacher has "
-            f"{_escaped(teacher['centred_with'])}."
+            f"{escaped(teacher['centred_with'])}."
         )
     return "\n\n".join(parts) + "\n"
 

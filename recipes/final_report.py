@@ -40,7 +40,7 @@ class FinalReport:
     def finish(self, student: TextEncoder, run: Run) -> None:
         """A run that found its result already there has trained nothing, so it loads the saved student."""
         if self.comparison and run.is_main:
-            saved = student if student.name == str(run.out) else load_text_encoder(run.out).to(run.device)
+            saved = student if student.name == str(run.out) else load_text_encoder(run.out, device=run.device)
             report = self.comparison.report([saved])
             write_report(report, run.out)
             print_report(report)

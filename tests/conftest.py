@@ -5,7 +5,7 @@ import pytest
 import torch
 import transformers
 from hypothesis import settings
-from support import PAIRS, write_rows
+from support import LEXICON, PAIRS, write_rows
 
 from clipglot.recipes.sample.small_clip import write_small_clip
 
@@ -54,7 +54,7 @@ def bert(made):
     }
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(known)]
     transformers.BertTokenizer(vocab={word: n for n, word in enumerate(words)}).save_pretrained(made / "bert")
-    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 1, "intermediate_size": 64}
+    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 1, "intermediate_size": 256}
     torch.manual_seed(0)
     config = transformers.BertConfig(vocab_size=len(words), max_position_embeddings=64, **sizes)
     transformers.BertModel(config).save_pretrained(made / "bert")
@@ -77,6 +77,16 @@ def student(made, teacher, bert, pairs):
         )
     )
     return str(made / "student")
+
+
+@pytest.fixture(scope="session")
+def adapter(made, student, pairs):
+    from clipglot.adapters.options import AdapterOptions
+    from clipglot.recipes.lora_update import lora_update
+
+    lexicon = write_rows(made / "lexicon.jsonl", LEXICON)
+    lora_update(AdapterOptions(model=student, lexicon=lexicon, pairs=[pairs], epochs=5, out=made / "adapter"))
+    return made / "adapter"
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,13 @@ MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PUBLISHED = "sentence-transformers/clip-ViT-B-32-multilingual-v1"
 PAIRS = [{"id": "-".join(scene)} | caption for scene in scenes(test=False) for caption in scene.captions()]
 QUERIES = [{"id": "-".join(scene)} | scene.captions()[0] for scene in scenes(test=True)]
+LEXICON = [
+    {"term": "汪星人", "zh": "圆环"},
+    {"term": "猫", "en": "triangle"},
+    {"term": "小太阳", "examples": ["红色的小太阳变大"], "zh": "球"},
+    {"term": "🟩", "zh": "绿色"},
+    {"term": "🟪", "zh": "紫色"},
+]
 
 
 def write_rows(path, rows):

@@ -7,6 +7,7 @@ from sentence_transformers import SentenceTransformer
 from support import MINILM, PAIRS, PUBLISHED, QUERIES, ROOT, caption_gallery, command, contents, write_rows
 
 import clipglot
+from clipglot.adapters.options import AdapterOptions
 from clipglot.core.errors import InputError
 from clipglot.core.options import parse_options
 from clipglot.core.storage import read_manifest
@@ -148,5 +149,7 @@ def test_flags_override_a_config_file(tmp_path):
     "path", sorted((ROOT / "recipes/configs").glob("*.yaml")), ids=lambda path: path.name
 )
 def test_shipped_configs_parse(path):
-    declared = TeacherOptions if path.name.startswith("teacher") else DistillOptions
+    declared = {"teacher": TeacherOptions, "lora": AdapterOptions}.get(
+        path.name.split("_")[0], DistillOptions
+    )
     assert parse_options(declared, "", ["--config", str(path)]).out

@@ -9,8 +9,10 @@ MAY_IMPORT = {
     "core": set(),
     "video": {"core"},
     "distill": {"core", "video"},
-    "eval": {"core", "video"},
-    "recipes": {"core", "video", "distill", "eval"},
+    "adapters": {"core"},
+    "deploy": {"core", "adapters"},
+    "eval": {"core", "video", "adapters", "deploy"},
+    "recipes": {"core", "video", "distill", "adapters", "deploy", "eval"},
 }
 
 

@@ -137,7 +137,7 @@ class HeadTraining:
         if not (name := choose_teacher(options.teacher, self.gallery)):
             raise InputError(f"--teacher is missing, and {frame_vectors} records none.")
         self.ids, self.texts, self.pairs = _captioned(options, self.gallery.row_of)
-        self.teacher = load_text_encoder(name, options.tokenizer).to(run.device)
+        self.teacher = load_text_encoder(name, options.tokenizer, run.device)
         self.gallery.require_teacher(self.teacher)
         self.frames = FrameSettings().with_sampling(options.num_frames, options.sampling)
         self.model = None

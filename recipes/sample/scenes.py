@@ -16,6 +16,7 @@ ACTIONS = {
     "grow": (("grows", "gets bigger"), ("变大", "越来越大")),
     "shrink": (("shrinks", "gets smaller"), ("变小", "越来越小")),
 }
+SLANG = {"甜甜圈": "圆环", "豆腐": "方块", "姨妈色": "红色", "膨胀了": "变大"}
 _SENTENCES = (("the {} {} {}", "{}的{}{}"), ("one {} {} {} on the screen", "画面里一个{}的{}{}"))
 
 

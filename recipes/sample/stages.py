@@ -1,19 +1,22 @@
 """The sample's stages. Each makes what it needs first, and finds it there the next time."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from clipglot.adapters.options import AdapterOptions
 from clipglot.core.console import log
 from clipglot.core.run import process_state
 from clipglot.core.storage import MANIFEST, write_manifest, write_text
 from clipglot.core.workspace import Workspace
 from clipglot.distill.options import DistillOptions
 from clipglot.recipes.distill_zh import distill
+from clipglot.recipes.lora_update import lora_update
 from clipglot.recipes.sample.render import render
-from clipglot.recipes.sample.scenes import scenes
+from clipglot.recipes.sample.scenes import SLANG, scenes
 from clipglot.recipes.sample.small_clip import write_small_clip
 from clipglot.recipes.train_teacher import train_teacher
 from clipglot.video.embed import embed
@@ -73,6 +76,35 @@ class Sample:
         distill(DistillOptions(**self.student_options()))
         return self.folder / "student"
 
+    def adapter_options(self) -> dict[str, Any]:
+        data = self.data()
+        training = {
+            "model": str(self.student()),
+            "lexicon": str(data / "slang.jsonl"),
+            "pairs": [str(data / "train.jsonl")],
+        }
+        test = {"gallery": self.gallery("test"), "queries": [str(data / "slang-test.jsonl")]}
+        return training | test | {"sentences": 150, "out": self.folder / "adapter"}
+
+    def adapter(self) -> Path:
+        lora_update(AdapterOptions(**self.adapter_options()))
+        return self.folder / "adapter"
+
+
+def _write_rows(path: Path, rows: Iterable[dict[str, str]]) -> None:
+    write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+
+
+def _write_slang(folder: Path, test: list[dict[str, str]]) -> None:
+    _write_rows(folder / "slang.jsonl", ({"term": term, "zh": plain} for term, plain in SLANG.items()))
+    swapped = (
+        {"id": row["id"], "zh": row["zh"].replace(plain, term), "plain": row["zh"]}
+        for row in test
+        for term, plain in SLANG.items()
+        if plain in row["zh"]
+    )
+    _write_rows(folder / "slang-test.jsonl", swapped)
+
 
 def _write_data(folder: Path) -> None:
     generator = np.random.default_rng(0)
@@ -83,7 +115,7 @@ def _write_data(folder: Path) -> None:
             for name in (f"{'-'.join(scene)}-{copy}" for copy in range(copies)):
                 render(scene, folder / split / f"{name}.mp4", generator)
                 rows += [{"id": name} | caption for caption in scene.captions()]
-        write_text(
-            folder / f"{split}.jsonl", "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-        )
+        _write_rows(folder / f"{split}.jsonl", rows)
+        if split == "test":
+            _write_slang(folder, rows)
     write_small_clip(folder / "untrained", (row["en"] for row in rows))

@@ -1,0 +1,60 @@
+"""Slang adapters for the student of quality.py: recall regained, time, size, and what must not move."""
+
+import json
+import shutil
+
+from setting import parser, recipe, rows, timed, write_rows
+
+import clipglot
+
+# Model-labelled. The first is real slang for the first reply to a post; the others borrow everyday words.
+ORDINARY = [
+    {"term": "沙发", "zh": "第一个回复", "en": "first reply", "examples": ["我抢到沙发了"]},
+    {"term": "冲浪", "zh": "上网", "en": "browse the internet"},
+    {"term": "潜水", "zh": "只看不说话", "en": "lurk"},
+]
+
+
+def main():
+    options = parser(__doc__)
+    options.add_argument("--lexicons", nargs="+", default=["plain", "english", "ordinary", "large"])
+    arguments = options.parse_args()
+    data, work, student = arguments.data, arguments.work / "slang", arguments.work / "student"
+    terms = rows(data / "slang/lexicon.jsonl")
+    known = {row["term"] for row in terms}
+    lexicons = {
+        "plain": terms,
+        "english": [{"term": row["term"], "en": row["en"]} for row in terms],
+        "ordinary": terms + ORDINARY,
+        "large": terms
+        + [row for row in rows(data / "slang/lexicon_cedict.jsonl") if row["term"] not in known],
+    }
+    flags = ["--model", student, "--pairs", data / "train/flickr_zh.jsonl", data / "train/vatex_zh.jsonl"]
+    flags += ["--gallery", data / "flickr/gallery.npz", "--queries", data / "slang/queries.jsonl"]
+    captions = [
+        row["zh"] for kind in ("machine", "native") for row in rows(data / f"flickr/queries_{kind}.jsonl")
+    ]
+    unmoved = {
+        "look-alikes": [row["zh"] for row in rows(data / "slang/lookalikes.jsonl")],
+        "literal uses": [text for text in captions if any(row["term"] in text for row in ORDINARY)],
+    }
+    for name in arguments.lexicons:
+        shutil.rmtree(out := work / name, ignore_errors=True)
+        lexicon = write_rows(work / f"{name}.jsonl", lexicons[name])
+        seconds, peak = timed(recipe("lora_update", *flags, "--lexicon", lexicon, "--out", out))
+        report, model = json.loads((out / "report.json").read_text()), clipglot.load(student, [out])
+        size = sum(path.stat().st_size for path in out.iterdir()) / 1e6
+        print(f"RESULT {name}: {len(lexicons[name])} terms, {seconds:.0f} s, {peak:.1f} GB, {size:.1f} MB")
+        print(
+            "RESULT",
+            report["query_files"][0]["overall"],
+            report["ordinary_words"],
+            len(report["not_learned"]),
+        )
+        for kind, texts in unmoved.items():
+            cosine = (model.encode(texts) * model.student.encode(texts)).sum(1).mean()
+            print(f"RESULT {len(texts)} {kind}: mean cosine {cosine:.4f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

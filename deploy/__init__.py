@@ -1,0 +1,1 @@
+"""Getting students and adapters to where they are used."""
