@@ -10,6 +10,7 @@ from setting import STUDENT, TEACHER, every_third, parser, r1, recipe, rows, som
 
 import clipglot
 from clipglot.core.hardware import choose_precision, default_device
+from clipglot.core.ranks import one_answer_each, ranks
 
 
 def peer(pairs, out, *flags):
@@ -25,7 +26,7 @@ def trial(pairs, out, *flags):
 
 
 def tune_peer(arguments, work):
-    """The fastest attention and precision, and the learning rate that best fits held-out pairs."""
+    """The fastest attention and precision, and the learning rates that best match held-out pairs."""
     held = set(np.load(arguments.data / "train/flickr_gallery.npz")["ids"].tolist())
     judges = [row for row in rows(arguments.data / "train/flickr_zh.jsonl") if row["id"] in held][::8]
     targets = clipglot.load(TEACHER).encode([row["en"] for row in judges])
@@ -36,12 +37,14 @@ def tune_peer(arguments, work):
     flags = {choice: ["--attention", choice[0], "--precision", choice[1]] for choice in choices}
     rates = {choice: trial(few, work / "-".join(choice), *flags[choice])["rate"] for choice in choices}
     fastest, scores = flags[max(rates, key=rates.get)], {}
-    for rate in (1e-4, 3e-4, 1e-3):
-        (model,) = trial(pairs, work / str(rate), *fastest, "--learning-rate", rate)["snapshots"]
+    # The new projection needs a far higher rate than the transformer can bear.
+    for blocks, projection in ((1e-4, 3e-3), (1e-4, 2e-2)):
+        pace = ("--learning-rate", blocks, "--projection-rate", projection)
+        (model,) = trial(pairs, work / f"{blocks}-{projection}", *fastest, *pace)["snapshots"]
         vectors = clipglot.load(model).encode([row["zh"] for row in judges])
-        scores[rate] = float((vectors * targets).sum(1).mean())
-    print("Peer's sentences a second:", rates, "and validation cosine:", scores, flush=True)
-    return *fastest, "--learning-rate", max(scores, key=scores.get)
+        scores[pace] = float(np.mean(1 / ranks(vectors, targets, one_answer_each(np.arange(len(judges))))))
+    print("Peer's sentences a second:", rates, "and validation MRR:", scores, flush=True)
+    return *fastest, *max(scores, key=scores.get)
 
 
 def plot(curves, path):

@@ -46,6 +46,7 @@ def main():
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--learning-rate", type=float, default=3e-4)
+    parser.add_argument("--projection-rate", type=float, default=3e-3)
     parser.add_argument("--attention", default="eager")
     parser.add_argument("--precision", default="bf16")
     parser.add_argument("--snapshots", type=int, default=1)
@@ -62,6 +63,7 @@ def main():
         num_train_epochs=arguments.epochs,
         per_device_train_batch_size=64,
         learning_rate=arguments.learning_rate,
+        learning_rate_mapping={r"linear\.(weight|bias)$": arguments.projection_rate},
         warmup_steps=0.06,
         bf16=arguments.precision == "bf16",
         use_cpu=True,
