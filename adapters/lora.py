@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 from contextvars import ContextVar
 from functools import cached_property, partial
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from clipglot.adapters.adapted import AdaptedEncoder
 from clipglot.adapters.start import adapted_layers
-from clipglot.adapters.stored import Matrices, read_adapters, require_fit
+from clipglot.adapters.stored import Matrices
 from clipglot.core.encoder import TextEncoder, weights_identity
-from clipglot.core.query_encoder import QueryEncoder
 
 
 class LoraRunner:
@@ -40,22 +37,3 @@ class LoraRunner:
             return self.encoder.encode(texts)
         finally:
             self.active.reset(token)
-
-
-def with_adapters(student: TextEncoder, names: Sequence[str | Path]) -> AdaptedEncoder:
-    return AdaptedEncoder(student, LoraRunner(student), read_adapters(names))
-
-
-def beside_adapted(students: Sequence[TextEncoder], names: Sequence[str | Path]) -> list[QueryEncoder]:
-    """Each student, and after it the same with the adapters that fit it."""
-    adapters, models = read_adapters(names), list[QueryEncoder]()
-    unused = set(adapters)
-    for student in students:
-        models.append(student)
-        runner = LoraRunner(student)
-        if fitting := [adapter for adapter in adapters if adapter.facts["student"] == runner.identity]:
-            models.append(AdaptedEncoder(student, runner, fitting))
-            unused -= set(fitting)
-    for adapter in unused:
-        require_fit(adapter, "each --model", "")
-    return models

@@ -31,8 +31,10 @@ def load(
     device: str | None = None,
 ) -> "QueryEncoder":
     """A query encoder by Hub name or folder. Its `encode(texts)` gives unit-length float32 vectors, (N, D)."""
-    from clipglot.adapters.lora import with_adapters
-    from clipglot.video.teacher import load_text_encoder
+    from clipglot.deploy.loading import open_export, with_adapters
 
-    encoder = load_text_encoder(model, tokenizer, device)
+    if (encoder := open_export(model)) is None:
+        from clipglot.video.teacher import load_text_encoder
+
+        encoder = load_text_encoder(model, tokenizer, device)
     return with_adapters(encoder, adapters) if adapters else encoder

@@ -5,7 +5,7 @@ from setting import STUDENT, TEACHER, every_third, parser, r1, some_pairs
 import clipglot
 from clipglot.core.options import parse_options
 from clipglot.distill.options import DistillOptions
-from clipglot.recipes.distill_zh import distill
+from clipglot.recipes.distilling import distill
 
 
 def main():

@@ -1,4 +1,4 @@
-"""Run everything on a small synthetic sample: videos, teacher, gallery, Chinese student, slang and reports."""
+"""Run everything on a small synthetic sample: videos, teacher, gallery, student, slang and reports."""
 
 import shlex
 from dataclasses import dataclass

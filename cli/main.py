@@ -3,7 +3,19 @@
 import argparse
 from collections.abc import Sequence
 
-from clipglot.cli import demo, embed, encode, evaluate, export_vectors, import_vectors, info, merge, publish
+from clipglot.cli import (
+    demo,
+    embed,
+    encode,
+    evaluate,
+    export,
+    export_vectors,
+    import_vectors,
+    info,
+    merge,
+    publish,
+    translate,
+)
 from clipglot.core.console import run_command
 from clipglot.core.options import add_options
 
@@ -13,8 +25,10 @@ COMMANDS = {
     "embed": embed,
     "import-vectors": import_vectors,
     "export-vectors": export_vectors,
+    "translate": translate,
     "eval": evaluate,
     "encode": encode,
+    "export": export,
     "merge": merge,
     "publish": publish,
     "info": info,

@@ -56,6 +56,14 @@ def caption_column(header: str) -> str | None:
     return "id-ID" if tag == "id" else tag
 
 
+def language_tags(names: Sequence[str]) -> list[str]:
+    """For languages named in an option, where `id` can only be Indonesian."""
+    tags = {name: "id-ID" if name == "id" else caption_column(name) for name in names}
+    if unknown := [name for name, tag in tags.items() if tag in (None, "id")]:
+        raise InputError(f"Unknown language {some(unknown)}. Give codes such as zh, de or zh-TW.")
+    return list(dict.fromkeys(map(str, tags.values())))
+
+
 def read_captions(source: str | Path, encoding: str | None = None) -> CaptionFile:
     table = read_table(source, caption_column, encoding)
     # A column headed "No" that holds only numbers counts rows; it is not Norwegian.

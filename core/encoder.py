@@ -76,10 +76,10 @@ class TextEncoder(nn.Module):
         config = self.transformer.config.to_dict()
         for incidental in ("_name_or_path", "transformers_version", "architectures", "dtype"):
             config.pop(incidental, None)
-        shape = (self.pooling, repr(self.head), self.prompt, self._splitter().to_str())
+        shape = (self.pooling, repr(self.head), self.prompt, self.splitter().to_str())
         return weights_identity(self, json.dumps(config, sort_keys=True, default=str), *shape)
 
-    def _splitter(self) -> Any:
+    def splitter(self) -> Any:
         splitter = self.tokenizer.backend_tokenizer
         splitter.no_padding()
         splitter.enable_truncation(self.max_length)  # cuts the text and keeps the markers
@@ -87,16 +87,18 @@ class TextEncoder(nn.Module):
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
         prompted = [self.prompt + text for text in texts]
-        return Tokens.of(prompted, self._splitter(), self.tokenizer.pad_token_id or 0)
+        return Tokens.of(prompted, self.splitter(), self.tokenizer.pad_token_id or 0)
 
     def token_spans(self, text: str) -> list[tuple[int, int]]:
         """Where each token is in `text`. Markers and the prompt's tokens have empty spans."""
-        spans, skip = self._splitter().encode(self.prompt + text).offsets, len(self.prompt)
+        spans, skip = self.splitter().encode(self.prompt + text).offsets, len(self.prompt)
         return [(max(0, start - skip), max(0, end - skip)) for start, end in spans]
 
     def features(self, tokens: Tokens) -> Tensor:
+        return self.pooled(*tokens.padded(self.device))
+
+    def pooled(self, ids: Tensor, mask: Tensor) -> Tensor:
         """Pooled transformer states, (N, H)."""
-        ids, mask = tokens.padded(self.device)
         output = self.transformer(input_ids=ids, attention_mask=mask)
         if self.pooling == (END_MARKER,):
             return output.pooler_output

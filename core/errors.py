@@ -25,3 +25,14 @@ def some(names: Iterable[object], limit: int = 5) -> str:
     listed = [repr(str(name)) for name in names]
     rest = f" and {len(listed) - limit} more" if len(listed) > limit else ""
     return ", ".join(listed[:limit]) + rest
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around the import of an optional part."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{error.name} is not installed. Install clipglot with its extra [{extra}]."
+        ) from error

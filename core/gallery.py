@@ -46,6 +46,9 @@ class Gallery:
     def frame_offsets(self) -> np.ndarray:
         return np.concatenate([[0], np.cumsum(self.items["frame_count"].to_numpy())])
 
+    def item(self, row: int) -> dict[str, Any]:
+        return self.items.slice(row, 1).to_pylist()[0]
+
     def frames_of(self, item: str) -> np.ndarray:
         assert self.frames is not None
         row = self.row_of[item]

@@ -19,7 +19,7 @@ def pool(states: Tensor, mask: Tensor, mode: str) -> Tensor:
     if mode == "cls":
         return states[:, 0]
     if mode == "lasttoken":
-        return states[torch.arange(len(states)), mask.sum(1) - 1]
+        return states[torch.arange(states.shape[0]), mask.sum(1) - 1]
     if mode == "max":
         return states.masked_fill(mask[..., None] == 0, -torch.inf).amax(1)
     weights = (mask.cumsum(1) * mask if mode == "weightedmean" else mask)[..., None].float()

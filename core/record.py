@@ -24,9 +24,10 @@ class StudentRecord:
     bank: np.ndarray  # (K, D) typical queries, for hubness correction
     seen: Seen | None  # None where the student was shared without it
     facts: dict[str, Any]
+    tokens: np.ndarray  # those that its training sentences used
 
     def write(self, folder: Path) -> None:
-        arrays = {"probes": self.space.probes, "bank": self.bank} | vars(self.centring)
+        arrays = {"probes": self.space.probes, "bank": self.bank, "tokens": self.tokens} | vars(self.centring)
         safetensors.numpy.save_file(arrays, folder / SPACE_FILE)
         if self.seen:
             safetensors.numpy.save_file(vars(self.seen), folder / SEEN_FILE)
@@ -43,4 +44,11 @@ class StudentRecord:
                 else None
             )
         space = Space(manifest["teacher"], arrays["probes"])
-        return cls(space, Centring(arrays["matrix"], arrays["shift"]), arrays["bank"], seen, manifest)
+        return cls(
+            space,
+            Centring(arrays["matrix"], arrays["shift"]),
+            arrays["bank"],
+            seen,
+            manifest,
+            arrays["tokens"],
+        )

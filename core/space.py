@@ -51,8 +51,11 @@ class Space:
             else cls(lasting_name(teacher.name), teacher.encode(PROBES))
         )
 
+    def is_same(self, other: "Space") -> bool:
+        return self.probes.shape == other.probes.shape and (self.probes * other.probes).sum(1).min() >= _SAME
+
     def require_same(self, other: "Space", own_name: str, other_name: str) -> None:
-        if self.probes.shape != other.probes.shape or (self.probes * other.probes).sum(1).min() < _SAME:
+        if not self.is_same(other):
             raise InputError(
                 f"{own_name} is in the space of {self.teacher}, but {other_name} is in that of another teacher, "
                 f"{other.teacher}. Scores between them would be meaningless: use one teacher for both."

@@ -40,8 +40,8 @@ def student_bundle(folder: Path, scratch: Path) -> Bundle:
     return bundle | {name: scratch / name for name in ("config.json", MANIFEST)}
 
 
-def adapter_bundle(adapter: Adapter, scratch: Path) -> Bundle:
+def write_shareable(adapter: Adapter, folder: Path) -> Bundle:
     """Example sentences and video ids stay behind. What was learnt from them is kept."""
     terms = [dataclasses.replace(term, examples=[], videos=[]) for term in adapter.terms]
-    dataclasses.replace(adapter, terms=terms, facts=shareable(adapter.facts)).write(scratch)
-    return {path.name: path for path in scratch.iterdir()}
+    dataclasses.replace(adapter, terms=terms, facts=shareable(adapter.facts)).write(folder)
+    return {path.name: path for path in folder.iterdir()}

@@ -14,7 +14,7 @@ from huggingface_hub.utils import httpx, validate_repo_id
 from clipglot.adapters.stored import Adapter, read_adapter, require_fit
 from clipglot.core.errors import InputError
 from clipglot.core.storage import read_manifest
-from clipglot.deploy.bundle import Bundle, adapter_bundle, student_bundle
+from clipglot.deploy.bundle import Bundle, student_bundle, write_shareable
 from clipglot.deploy.card import adapter_card, student_card
 
 
@@ -30,7 +30,7 @@ def publish(
         scratch = Path(name)
         if manifest["kind"] == "adapter":
             adapter = _with_hub_student(read_adapter(folder), repo_id, base_model, dry_run)
-            bundle, card = adapter_bundle(adapter, scratch), adapter_card(folder, repo_id, adapter)
+            bundle, card = write_shareable(adapter, scratch), adapter_card(folder, repo_id, adapter)
         else:
             _identity(str(folder))  # what does not load is not published
             bundle, card = student_bundle(folder, scratch), student_card(folder, repo_id, manifest)

@@ -1,15 +1,17 @@
 """Users' pairs and captions as the sentences that a student reads, each tied to a target or an item."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from clipglot.core.captions import CaptionFile
+from clipglot.core.captions import CaptionFile, language_tags, read_captions
 from clipglot.core.errors import InputError, some
 from clipglot.core.gallery import Gallery
+from clipglot.core.languages import is_chinese
 from clipglot.core.overlap import Seen
 from clipglot.core.storage import digest
+from clipglot.distill.options import DistillOptions, MultiOptions
 
 _MOST_HELD_OUT = 1000  # sentences; more would cost training time and tell little more
 
@@ -48,32 +50,63 @@ class Corpus:
         return np.random.default_rng(seed).permutation(len(self.ids)) < count
 
 
-def build_corpus(
-    pairs: Sequence[CaptionFile], captions: Sequence[CaptionFile], wanted: Callable[[str], bool], kind: str
-) -> Corpus:
-    """`wanted` picks the languages to learn, and `kind` names them in messages."""
+def _languages(options: DistillOptions, files: Sequence[CaptionFile]) -> tuple[set[str], str]:
+    """The languages to learn, and their name in messages."""
+    present = {tag for file in files for tag in file.languages} - {"en"}
+    if not isinstance(options, MultiOptions):
+        return set(filter(is_chinese, present)), "Chinese"
+    named = [tag for tag in language_tags(options.languages) if tag != "en"]
+    if absent := [tag for tag in named if tag not in present]:
+        raise InputError(
+            f"No file has a column for --languages {some(absent)}. They have {some(sorted(present), 20)}."
+        )
+    return set(named) or present, " or ".join(named) or "translated"
+
+
+def read_corpus(options: DistillOptions) -> tuple[Corpus, list[CaptionFile]]:
+    """The corpus, and the files of captions that have no twin."""
+    if not options.pairs:
+        raise InputError("--pairs is missing. Give a table of English captions and their translations.")
+    pairs, captions = (
+        [read_captions(n, options.encoding) for n in names] for names in (options.pairs, options.captions)
+    )
+    wanted, kind = _languages(options, [*pairs, *captions])
+    if getattr(options, "languages", None):  # whole files may be in languages that were not asked for
+        pairs = [file for file in pairs if wanted.intersection(file.languages)] or pairs
+        captions = [file for file in captions if wanted.intersection(file.languages)]
+    _check(pairs, captions, wanted, kind)
+    return _build(
+        [*pairs, *captions], wanted | ({"en"} if isinstance(options, MultiOptions) else set())
+    ), captions
+
+
+def _check(
+    pairs: Sequence[CaptionFile], captions: Sequence[CaptionFile], wanted: set[str], kind: str
+) -> None:
     for file in pairs:
         file.require_language("en")
     for file in captions:
         file.require_ids()
     for file in (*pairs, *captions):
-        if not any(map(wanted, file.languages)):
+        if wanted.isdisjoint(file.languages):
             raise InputError(f"{file.source} has no {kind} column: it has {some(file.languages)}.")
     for file in pairs:
-        if not any("en" in row.texts and any(map(wanted, row.texts)) for row in file.rows):
+        if not any("en" in row.texts and wanted.intersection(row.texts) for row in file.rows):
             raise InputError(f"{file.source} has no row with both English and {kind} text.")
 
+
+def _build(files: Sequence[CaptionFile], wanted: set[str]) -> Corpus:
     items: dict[tuple[str, str], int] = {}
     described: dict[tuple[int, str], None] = {}
     examples: dict[tuple[str, str, str | None, int], None] = {}
-    for row in (row for file in (*pairs, *captions) for row in file.rows):
+    for row in (row for file in files for row in file.rows):
         twin = row.texts.get("en")
         # Without an id, the translations of one English sentence are one item.
         for key in [("id", name) for name in row.ids] or [("en", twin or "")]:
             item = items.setdefault(key, len(items))
             if twin:
                 described[item, twin] = None
-        examples |= {(text, tag, twin, item): None for tag, text in row.texts.items() if wanted(tag)}
+        examples |= {(text, tag, twin, item): None for tag, text in row.texts.items() if tag in wanted}
     english = {text: row for row, text in enumerate(_breadth_first(list(described)))}
     texts, languages, twins, owners = zip(*examples, strict=True)
     return Corpus(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from clipglot.core.centring import Centring
 from clipglot.core.gallery import Gallery
 from clipglot.core.tokens import Tokens
 from clipglot.distill.corpus import Corpus
@@ -31,3 +32,8 @@ class Lessons:
         self.pairs = np.flatnonzero(self.paired & ~held)
         self.captions = np.flatnonzero(~self.paired & anchored & ~held & (options.caption_weight > 0))
         self.validation = np.flatnonzero(self.paired & held)
+        self.doubts = np.zeros(len(corpus.texts), np.float32)  # for each pair, the most that training had
+
+    def centre(self, centring: Centring) -> None:
+        for part in np.array_split(self.targets, 1 + len(self.targets) // 4096):
+            part[:] = centring(part)

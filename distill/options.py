@@ -28,3 +28,15 @@ class DistillOptions(RunOptions):
     caption_weight: float = option(0.05, "weight of the loss on --captions", low=0)
     centring: float | None = option(None, "share of the mean vector removed (default: chosen)", low=0, high=1)
     whitening: float | None = option(None, "damping of the commonest topics (default: chosen)", low=0)
+    down_weight: bool = option(False, "find badly translated pairs, learn less from them, and list the worst")
+    contrastive_epochs: int = option(0, "passes of a last stage against the videos of --train-gallery", low=0)
+    layers: int | None = option(None, "keep only this many of the student's blocks", low=1)
+    vocabulary: int | None = option(
+        None, "cut the vocabulary to about this many tokens of the languages learnt", low=1
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MultiOptions(DistillOptions):
+    languages: Sequence[str] = option((), "the languages to learn beside English (default: all in the files)")
+    down_weight: bool = option(True, "find badly translated pairs, learn less from them, and list the worst")

@@ -13,6 +13,7 @@ from clipglot.core.run import Run
 from clipglot.distill.lessons import Lessons
 from clipglot.distill.options import DistillOptions
 from clipglot.distill.ridge import fit_projection
+from clipglot.distill.trust import SUSPECT, doubt
 
 _CENTRINGS, _WHITENINGS = (
     (0.5, 0.0, 0.25, 0.75),
@@ -62,8 +63,14 @@ def start_student(
         )
     best = run.agreed(best)
     centring = Centring.fit(sample, *best)
-    for part in np.array_split(lessons.targets, 1 + len(lessons.targets) // _FITTED_ON):
-        part[:] = centring(part)
-    projection = fit_projection(states, torch.from_numpy(centring(plain)), earlier)
+    lessons.centre(centring)
+    targets = torch.from_numpy(centring(plain))
+    projection = fit_projection(states, targets, earlier)
+    if options.down_weight:  # bad pairs must neither blur the start nor judge the training
+        if (sound := doubt(projection(states), targets, targets) <= SUSPECT).any():
+            projection = fit_projection(states[sound], targets[sound], earlier)
+        if len(held := lessons.validation):
+            wanted = torch.from_numpy(lessons.targets[corpus.twins[held]])
+            lessons.validation = held[(doubt(projection(features(held)), wanted, targets) <= SUSPECT).numpy()]
     student.head = nn.Sequential(projection.to(student.device))
     return centring, {"centring": best[0], "whitening": best[1]}

@@ -14,7 +14,7 @@ _HAN = "[\u3001-\u303f\u3400-\u9fff\uff01\uff0c\uff1a\uff1b\uff1f]"  # with its 
 _SPACES_BESIDE_HAN = rf"(?<={_HAN})\s+|\s+(?={_HAN})"
 
 
-def prepare_student(student: TextEncoder, frozen_layers: int) -> None:
+def prepare_student(student: TextEncoder, frozen_layers: int, only_embeddings: bool = False) -> None:
     if student.pooling == (END_MARKER,):
         student.pooling = ("lasttoken",)
     student.pooling = tuple(mode for mode in POOLING_FLAGS if mode in student.pooling)
@@ -24,13 +24,19 @@ def prepare_student(student: TextEncoder, frozen_layers: int) -> None:
         normalise_first(student.tokenizer, normalizers.Replace(Regex(_SPACES_BESIDE_HAN), ""))
     suit_attention(student.transformer, student.device)
     _freeze(student, frozen_layers)
+    if only_embeddings:
+        student.requires_grad_(False).transformer.get_input_embeddings().requires_grad_(True)
+
+
+def blocks_of(student: TextEncoder) -> nn.ModuleList:
+    lists = (module for module in student.transformer.modules() if isinstance(module, nn.ModuleList))
+    return max(lists, key=len, default=nn.ModuleList())
 
 
 def _freeze(student: TextEncoder, count: int) -> None:
     """The lowest `count` blocks with all that comes before them, and whatever the output does not depend on."""
     weights = list(student.transformer.parameters())
-    lists = (module for module in student.transformer.modules() if isinstance(module, nn.ModuleList))
-    blocks = max(lists, key=len, default=nn.ModuleList())
+    blocks = blocks_of(student)
     if count and count >= len(blocks):
         raise InputError(
             f"--frozen-layers {count} leaves nothing to train: {student.name} has {len(blocks)} blocks."

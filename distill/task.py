@@ -13,8 +13,10 @@ from clipglot.core.hardware import autocast
 from clipglot.core.losses import contrastive_loss, ranking_loss, regression_loss, scores_against
 from clipglot.core.ranks import one_answer_each, ranks, recall
 from clipglot.core.training import Task
+from clipglot.distill.balance import balanced
 from clipglot.distill.lessons import Lessons
 from clipglot.distill.options import DistillOptions
+from clipglot.distill.trust import doubt, trust
 
 _CANDIDATES = 2048  # drawn anew at each step, and the same in every process
 _TEXT_TEMPERATURE, _VIDEO_TEMPERATURE = 0.04, 0.02  # cosines with videos span half the range
@@ -37,6 +39,7 @@ class DistillTask(Task):
             self.item_means.index_add_(0, items, self.targets[rows])
         normalize(self.item_means, out=self.item_means)
         self.bank_rows = np.unique(corpus.twins[lessons.pairs])
+        self.rivals = self._rows(self.targets, _drawn(self.bank_rows, np.random.default_rng(0)))
         self.bank_items = np.intersect1d(
             corpus.items[np.union1d(lessons.pairs, lessons.captions)], lessons.described[:, 0]
         )
@@ -51,7 +54,7 @@ class DistillTask(Task):
         return [{"params": [w for w in weights if w.requires_grad], "lr": peak} for weights, peak in groups]
 
     def batches(self, generator: np.random.Generator) -> list[np.ndarray]:
-        pairs = self.lessons.pairs
+        pairs = balanced(self.lessons.pairs, self.corpus.languages[self.lessons.pairs], generator)
         captions = generator.permutation(self.lessons.captions)[: int(np.ceil(_CAPTIONS_A_PAIR * len(pairs)))]
         rows = np.concatenate([pairs, captions])
         return [
@@ -61,13 +64,23 @@ class DistillTask(Task):
 
     def forward(self, share: np.ndarray) -> Tensor:
         vectors = self.student.training_vectors(self.tokens[share])
-        generator = np.random.default_rng(torch.initial_seed())
-        paired = self.lessons.paired[share]
         with autocast(vectors.device, "fp32"):
-            pairs = self._pair_loss(vectors[paired], share[paired], generator)
-            return pairs + self.options.caption_weight * self._caption_loss(
-                vectors[~paired], share[~paired], generator
-            )
+            return self.loss(vectors, share, np.random.default_rng(torch.initial_seed()))
+
+    def loss(self, vectors: Tensor, rows: np.ndarray, generator: np.random.Generator) -> Tensor:
+        paired = self.lessons.paired[rows]
+        pairs = self._pair_loss(self._weighted(vectors[paired], rows[paired]), rows[paired], generator)
+        return pairs + self.options.caption_weight * self._caption_loss(
+            vectors[~paired], rows[~paired], generator
+        )
+
+    def _weighted(self, vectors: Tensor, rows: np.ndarray) -> Tensor:
+        """The same vectors, each passing on only as much gradient as its pair is trusted."""
+        if not self.options.down_weight:
+            return vectors
+        doubts = doubt(vectors, self._rows(self.targets, self.corpus.twins[rows]), self.rivals)
+        self.lessons.doubts[rows] = np.maximum(self.lessons.doubts[rows], doubts.cpu().numpy())
+        return torch.lerp(vectors.detach(), vectors, trust(doubts)[:, None])
 
     def _rows(self, table: Tensor, rows: np.ndarray) -> Tensor:
         return table[rows].to(self.student.device)
@@ -91,10 +104,13 @@ class DistillTask(Task):
         described = self.lessons.has_english[items]
         others = _drawn(self.bank_items, generator)
         loss = self._picking(vectors[described], self.item_means, items[described], others, _TEXT_TEMPERATURE)
-        if self.videos is not None:
-            own, others = self.lessons.places[items[~described]], _drawn(len(self.videos), generator)
-            loss = loss + self._picking(vectors[~described], self.videos, own, others, _VIDEO_TEMPERATURE)
-        return loss
+        return loss + self.video_loss(vectors[~described], rows[~described], generator)
+
+    def video_loss(self, vectors: Tensor, rows: np.ndarray, generator: np.random.Generator) -> Tensor:
+        if self.videos is None:
+            return vectors.new_zeros(())
+        own, others = self.lessons.places[self.corpus.items[rows]], _drawn(len(self.videos), generator)
+        return self._picking(vectors, self.videos, own, others, _VIDEO_TEMPERATURE)
 
     def _picking(
         self, vectors: Tensor, table: Tensor, own: np.ndarray, others: np.ndarray, temperature: float

@@ -9,12 +9,14 @@ import numpy as np
 from clipglot.core.cache import VectorCache
 from clipglot.core.centring import Centring
 from clipglot.core.encoder import TextEncoder
+from clipglot.core.errors import InputError, some
 from clipglot.core.gallery import Gallery
 from clipglot.core.query_encoder import QueryEncoder
 from clipglot.core.ranks import recall
 from clipglot.core.record import StudentRecord
 from clipglot.core.space import Space
 from clipglot.core.storage import stamped
+from clipglot.eval.details import details, differences
 from clipglot.eval.queries import Queries
 
 Record = dict[str, Any]
@@ -48,20 +50,32 @@ class Comparison:
         if self.teacher:
             self.teacher.space.require_member(model, "the teacher")
 
-    def report(self, models: Sequence[QueryEncoder]) -> dict[str, Any]:
+    def report(
+        self, models: Sequence[QueryEncoder], apart: Sequence[tuple[QueryEncoder, Gallery]] = ()
+    ) -> dict[str, Any]:
+        """Models `apart` have their own video tower, and so their own gallery of the same videos."""
         for model in models:
             self.check(model)
+        for model, own in apart:
+            own.require_member(model)
+            if odd := set(own.ids) ^ set(self.gallery.ids):
+                raise InputError(
+                    f"{own.name} and {self.gallery.name} must hold the same videos. Only one has {some(sorted(odd))}."
+                )
         centring, described = self._centring(models)
-        results = [
-            record for queries in self.files for record in self._file_records(queries, models, centring)
-        ]
+        entrants = [*((model, self.gallery) for model in models), *apart]
+        scored = [self._file_records(queries, entrants, centring) for queries in self.files]
+        tables = {
+            name: [r for parts in scored for r in parts[n]]
+            for n, name in enumerate(("results", "differences"))
+        }
         gallery = {
             "name": self.gallery.name,
             "items": len(self.gallery.ids),
             "space_verified": bool(self.gallery.space),
         }
         teacher = self.teacher and {"name": self.teacher.name, "centred_with": described}
-        return stamped("report", {"gallery": gallery, "teacher": teacher, "results": results})
+        return stamped("report", {"gallery": gallery, "teacher": teacher} | tables)
 
     def _centring(self, models: Sequence[QueryEncoder]) -> tuple[Centring | None, str]:
         """The help that a student had. It never comes from the queries: a live system does not know those."""
@@ -72,39 +86,67 @@ class Comparison:
         return probes, "half its mean vector over the probe sentences subtracted"
 
     def _file_records(
-        self, queries: Queries, models: Sequence[QueryEncoder], centring: Centring | None
-    ) -> list[Record]:
+        self, queries: Queries, entrants: Sequence[tuple[QueryEncoder, Gallery]], centring: Centring | None
+    ) -> tuple[list[Record], list[Record]]:
         records: list[Record] = []
         references: dict[str, dict[int, int]] = {}
+        rivals: dict[str, list[tuple[str, np.ndarray]]] = {
+            language: [] for language in queries.file.languages
+        }
 
         def add(
-            name: str, role: str, model: QueryEncoder | Reference, language: str, vectors: np.ndarray
+            name: str,
+            role: str,
+            record: StudentRecord | None,
+            asked: Queries,
+            language: str,
+            vectors: np.ndarray,
         ) -> None:
-            found = dict(
-                zip(queries.rows(language), text_ranks := queries.text_ranks(language, vectors), strict=True)
-            )
-            if role != "model":
+            text_ranks = asked.text_ranks(language, vectors)
+            found = dict(zip(asked.rows(language), text_ranks, strict=True))
+            if role == "model":
+                rivals[language].append((name, text_ranks))
+            else:
                 references[role] = found
-            names = {"model": name, "role": role, "query_file": queries.file.source, "language": language}
+            names = {"model": name, "role": role, "query_file": asked.file.source, "language": language}
             shares = {
                 f"share_of_{kind}": _share(found, references.get(kind))
                 for kind in ("teacher", "centred_teacher")
             }
+            figures = asked.score(language, vectors, text_ranks) | shares | _overlap(record, asked, language)
             records.append(
                 names
-                | queries.score(language, vectors, text_ranks)
-                | shares
-                | _overlap(model, queries, language)
+                | {"gallery": asked.gallery.name}
+                | figures
+                | details(asked, language, vectors, text_ranks)
             )
 
-        if self.teacher and centring and len(english := self.teacher.english[queries.file.source]):
-            add(self.teacher.name, "teacher", self.teacher, "en", english)
-            add(f"{self.teacher.name} (centred)", "centred_teacher", self.teacher, "en", centring(english))
-        for model in models:
+        teacher = self.teacher
+        if teacher and centring and len(english := teacher.english[queries.file.source]):
+            add(teacher.name, "teacher", teacher.record, queries, "en", english)
+            add(
+                f"{teacher.name} (centred)",
+                "centred_teacher",
+                teacher.record,
+                queries,
+                "en",
+                centring(english),
+            )
+        for model, gallery in entrants:
+            asked = queries if gallery is self.gallery else Queries.of(queries.file, gallery)
             for language in queries.file.languages:
-                if not (references and language == "en" and self.teacher and model.name == self.teacher.name):
-                    add(model.name, "model", model, language, model.encode(queries.file.column(language)))
-        return records
+                if not (references and language == "en" and teacher and model.name == teacher.name):
+                    add(
+                        model.name,
+                        "model",
+                        model.record,
+                        asked,
+                        language,
+                        model.encode(asked.file.column(language)),
+                    )
+        return records, [
+            record for tag, found in rivals.items() for record in differences(queries, tag, found)
+        ]
 
 
 def _share(found: dict[int, int], reference: dict[int, int] | None) -> float | None:
@@ -116,9 +158,9 @@ def _share(found: dict[int, int], reference: dict[int, int] | None) -> float | N
     return ours / theirs if theirs else None
 
 
-def _overlap(model: QueryEncoder | Reference, queries: Queries, language: str) -> Record:
+def _overlap(record: StudentRecord | None, queries: Queries, language: str) -> Record:
     """A sentence counts as seen if it, or its twin in any language, was trained on."""
-    if not (seen := model.record and model.record.seen):
+    if not (seen := record and record.seen):
         return {"zero_shot": None, "overlap": None}
     rows = [queries.file.rows[number] for number in queries.rows(language)]
     owners = np.array([number for number, row in enumerate(rows) for _ in row.texts])

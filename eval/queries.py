@@ -19,13 +19,16 @@ class Queries:
 
     @classmethod
     def read(cls, source: str | Path, gallery: Gallery, encoding: str | None = None) -> "Queries":
-        file = read_captions(source, encoding)
+        return cls.of(read_captions(source, encoding), gallery)
+
+    @classmethod
+    def of(cls, file: CaptionFile, gallery: Gallery) -> "Queries":
         file.require_ids()
         if unknown := {
             item: row.number for row in reversed(file.rows) for item in row.ids if item not in gallery.row_of
         }:
             raise InputError(
-                f"{source}, row {min(unknown.values())}: the gallery {gallery.name} has no item "
+                f"{file.source}, row {min(unknown.values())}: the gallery {gallery.name} has no item "
                 f"{some(sorted(unknown, key=unknown.__getitem__))}. Its ids look like {some(gallery.ids[:2])}."
             )
         # Rows that say the very same thing about different videos are one caption with several answers.

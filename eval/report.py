@@ -1,15 +1,19 @@
-"""A comparison as a terminal table, `report.json` and `report.md`."""
+"""A comparison as a terminal table, and as JSON, Markdown, CSV and HTML."""
 
 from pathlib import Path
 from typing import Any
 
 from clipglot.core.console import print_table
 from clipglot.core.errors import InputError
+from clipglot.core.gallery import Gallery
 from clipglot.core.markdown import escaped, markdown_table
+from clipglot.core.spreadsheet import write_csv
 from clipglot.core.storage import read_json, write_json, write_text
 from clipglot.core.workspace import refuse_other_work
+from clipglot.eval.page import page
 
 Report = dict[str, Any]
+_FILES = ("report.json", "report.md", "report.csv", "report.html")
 _RANK_HEADERS = ["R@1", "95% interval", "R@5", "R@10", "MedR", "MeanR"]
 _TEXT_HEADERS = ["Model", "Lang", *_RANK_HEADERS, "Of teacher", "Of centred", "Zero-shot"]
 
@@ -22,7 +26,7 @@ def check_report_folder(out: Path) -> None:
         earlier = read_json(out / "report.json")
         if isinstance(earlier, dict) and earlier.get("kind") == "report":
             return
-    if taken := [name for name in ("report.json", "report.md") if (out / name).exists()]:
+    if taken := [name for name in _FILES if (out / name).exists()]:
         raise InputError(
             f"--out {out} holds a {taken[0]} that clipglot did not write. Choose another folder."
         )
@@ -71,19 +75,40 @@ def markdown(report: Report) -> str:
             "Video to text:",
         ]
         parts += [markdown_table(["Model", "Lang", *_RANK_HEADERS], reverse)]
-    parts += [
-        "## Method",
-        "Scores are plain cosines, and a tie counts against the query. Intervals come from resampling items. "
-        "A result is zero-shot if the model's record shows none of its items or sentences in training.",
+    return "\n\n".join([*parts, "## Method", *map(escaped, _method(report))]) + "\n"
+
+
+def _method(report: Report) -> list[str]:
+    paragraphs = [
+        "Scores are plain cosines, and a tie counts against the query. Intervals are 95%, from resampling items. "
+        "A result is zero-shot if the model's record shows none of its items or sentences in training."
     ]
     if teacher := report["teacher"]:
-        parts.append(
+        paragraphs.append(
             "Shares are R@1 over the teacher's English R@1 on the same rows. The centred teacher has "
-            f"{escaped(teacher['centred_with'])}."
+            f"{teacher['centred_with']}."
         )
-    return "\n\n".join(parts) + "\n"
+    apart = {r["model"]: r["gallery"] for r in report["results"] if r["gallery"] != report["gallery"]["name"]}
+    return paragraphs + [
+        f"{model} searches its own vectors of the videos, {own}." for model, own in apart.items()
+    ]
 
 
-def write_report(report: Report, out: Path) -> None:
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    plain = {
+        key: value for key, value in record.items() if not isinstance(value, dict | list) and key != "overlap"
+    }
+    bounds = {
+        f"{k}_{end}": at
+        for k, ends in record["intervals"].items()
+        for end, at in zip(("low", "high"), ends, strict=True)
+    }
+    return plain | bounds
+
+
+def write_report(report: Report, out: Path, gallery: Gallery) -> None:
+    rows = [_flat(record) for record in report["results"]]
     write_json(out / "report.json", report)
     write_text(out / "report.md", markdown(report))
+    write_csv(out / "report.csv", list(rows[0]), (list(row.values()) for row in rows))
+    write_text(out / "report.html", page(report, _method(report), gallery))

@@ -42,5 +42,5 @@ class FinalReport:
         if self.comparison and run.is_main:
             saved = student if student.name == str(run.out) else load_text_encoder(run.out, device=run.device)
             report = self.comparison.report([saved])
-            write_report(report, run.out)
+            write_report(report, run.out, self.comparison.gallery)
             print_report(report)

@@ -12,9 +12,9 @@ from clipglot.core.options import parse_options
 
 
 def lora_update(options: AdapterOptions, started: float | None = None) -> int:
-    from clipglot.adapters.lora import with_adapters
     from clipglot.adapters.update import AdapterTraining
     from clipglot.core.run import Run
+    from clipglot.deploy.loading import with_adapters
     from clipglot.eval.slang import deliver, plain_wording, slang_report
     from clipglot.recipes.final_report import FinalReport
 

@@ -1,11 +1,13 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
 import transformers
 from hypothesis import settings
-from support import LEXICON, PAIRS, write_rows
+from playwright.sync_api import sync_playwright
+from support import EUROPEAN, LEXICON, PAIRS, write_rows
 
 from clipglot.recipes.sample.small_clip import write_small_clip
 
@@ -50,10 +52,13 @@ def bert(made):
     known = {
         *"".join(row["zh"] for row in PAIRS),
         *" ".join(row["en"] for row in PAIRS).split(),
+        *" ".join(row["de"] + " " + row["es"] for row in EUROPEAN).lower().split(),
         *"猫狗汪星人小太阳",
     }
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(known)]
-    transformers.BertTokenizer(vocab={word: n for n, word in enumerate(words)}).save_pretrained(made / "bert")
+    transformers.BertTokenizer(
+        vocab={word: n for n, word in enumerate(words)}, strip_accents=False
+    ).save_pretrained(made / "bert")
     sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 1, "intermediate_size": 256}
     torch.manual_seed(0)
     config = transformers.BertConfig(vocab_size=len(words), max_position_embeddings=64, **sizes)
@@ -69,7 +74,7 @@ def pairs(made):
 @pytest.fixture(scope="session")
 def student(made, teacher, bert, pairs):
     from clipglot.distill.options import DistillOptions
-    from clipglot.recipes.distill_zh import distill
+    from clipglot.recipes.distilling import distill
 
     distill(
         DistillOptions(
@@ -103,3 +108,11 @@ def videos(made):
         render(scene, made / "videos" / f"{'-'.join(scene)}.mp4", np.random.default_rng(0))
         rows += [{"id": "-".join(scene)} | caption for caption in scene.captions()]
     return made / "videos", write_rows(made / "videos.jsonl", rows)
+
+
+@pytest.fixture
+def page():
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=browser).new_page()

@@ -20,6 +20,7 @@ MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PUBLISHED = "sentence-transformers/clip-ViT-B-32-multilingual-v1"
 PAIRS = [{"id": "-".join(scene)} | caption for scene in scenes(test=False) for caption in scene.captions()]
 QUERIES = [{"id": "-".join(scene)} | scene.captions()[0] for scene in scenes(test=True)]
+EUROPEAN = [{"id": "-".join(scene)} | scene.european() for scene in scenes(test=False)]
 LEXICON = [
     {"term": "汪星人", "zh": "圆环"},
     {"term": "猫", "en": "triangle"},

@@ -11,8 +11,8 @@ from clipglot.adapters.options import AdapterOptions
 from clipglot.core.errors import InputError
 from clipglot.core.options import parse_options
 from clipglot.core.storage import read_manifest
-from clipglot.distill.options import DistillOptions
-from clipglot.recipes.distill_zh import distill
+from clipglot.distill.options import DistillOptions, MultiOptions
+from clipglot.recipes.distilling import distill
 from clipglot.video.train_options import TeacherOptions
 
 
@@ -149,7 +149,11 @@ def test_flags_override_a_config_file(tmp_path):
     "path", sorted((ROOT / "recipes/configs").glob("*.yaml")), ids=lambda path: path.name
 )
 def test_shipped_configs_parse(path):
-    declared = {"teacher": TeacherOptions, "lora": AdapterOptions}.get(
-        path.name.split("_")[0], DistillOptions
-    )
+    kinds = {
+        "teacher": TeacherOptions,
+        "lora": AdapterOptions,
+        "distill_zh": DistillOptions,
+        "distill_multi": MultiOptions,
+    }
+    (declared,) = [kind for name, kind in kinds.items() if path.name.startswith(name)]
     assert parse_options(declared, "", ["--config", str(path)]).out

@@ -21,7 +21,7 @@ from clipglot.core.errors import InputError
 from clipglot.core.gallery import open_gallery
 from clipglot.core.options import parse_options
 from clipglot.distill.options import DistillOptions
-from clipglot.recipes.distill_zh import distill
+from clipglot.recipes.distilling import distill
 
 
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(tmp_path, teacher, bert, pairs):

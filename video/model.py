@@ -16,6 +16,7 @@ from clipglot.core.encoder import TextEncoder, weights_identity
 from clipglot.core.errors import InputError, reading
 from clipglot.core.hardware import autocast
 from clipglot.core.hub import model_folder
+from clipglot.core.models.load import load_encoder
 from clipglot.core.models.parts import load_tokenizer, load_transformer, read_weights
 from clipglot.core.models.plain import clip_text_encoder
 from clipglot.core.storage import read_json, read_manifest, write_json, write_manifest
@@ -77,9 +78,9 @@ class CLIP4Clip(nn.Module):
         manifest = read_manifest(folder, "teacher")
         if (folder / "modules.json").exists():
             folder = folder / read_json(folder / "modules.json")[0]["path"]
-        if (kind := read_json(folder / "config.json").get("model_type")) != "clip":
+        if (kind := read_json(folder / "config.json").get("model_type")) not in ("clip", "chinese_clip"):
             raise InputError(f"{name} is a {kind} model, with no CLIP video tower.")
-        clip = load_transformer(transformers.CLIPModel, name, folder)
+        clip = load_transformer(transformers.AutoModel, name, folder)
         head = make_head(clip.config.projection_dim, **manifest.get("head", {"kind": "mean"}))
         frames = FrameSettings(size=clip.config.vision_config.image_size)
         if manifest:
@@ -129,6 +130,8 @@ class CLIP4Clip(nn.Module):
     @cached_property
     def text_encoder(self) -> TextEncoder:
         """Shares this model's weights. The tokenizer is loaded only now, since embedding videos needs none."""
+        if self.clip.config.model_type == "chinese_clip":  # which embeds galleries, and is not trained
+            return load_encoder(self.name)
         encoder = clip_text_encoder(self.name, load_tokenizer(self.tokenizer_name), self.clip)
         encoder.max_length = min(encoder.max_length, self.max_length or encoder.max_length)
         return encoder

@@ -77,6 +77,8 @@ class VideoTraining:
         ids, self.texts, self.pairs = _captioned(options, sources)
         self.sources = [sources[item] for item in ids]
         model = CLIP4Clip.from_pretrained(options.teacher, tokenizer=options.tokenizer)
+        if model.clip.config.model_type != "clip":
+            raise InputError(f"{options.teacher} can embed videos, but only CLIP trains as a teacher.")
         if options.head not in (None, model.head.kind):
             model.head = _new_head(
                 options, model.clip.config.projection_dim, options.num_frames or model.frames.num_frames

@@ -18,12 +18,31 @@ ACTIONS = {
 }
 SLANG = {"甜甜圈": "圆环", "豆腐": "方块", "姨妈色": "红色", "膨胀了": "变大"}
 _SENTENCES = (("the {} {} {}", "{}的{}{}"), ("one {} {} {} on the screen", "画面里一个{}的{}{}"))
+_GERMAN = {
+    "red": "rote", "green": "grüne", "blue": "blaue", "yellow": "gelbe", "purple": "violette", "orange": "orange",
+    "white": "weiße", "pink": "rosa", "ball": "der {} Ball", "ring": "der {} Ring", "box": "das {} Quadrat",
+    "cross": "das {} Kreuz", "triangle": "das {} Dreieck", "left": "gleitet nach links",
+    "right": "gleitet nach rechts", "up": "steigt", "down": "fällt", "grow": "wächst", "shrink": "schrumpft",
+}  # fmt: skip
+_SPANISH = {
+    "red": "rojo", "green": "verde", "blue": "azul", "yellow": "amarillo", "purple": "morado", "orange": "naranja",
+    "white": "blanco", "pink": "rosa", "ball": "el balón {}", "ring": "el anillo {}", "box": "el cuadrado {}",
+    "cross": "la cruz de color {}", "triangle": "el triángulo {}", "left": "va a la izquierda",
+    "right": "va a la derecha", "up": "sube", "down": "baja", "grow": "crece", "shrink": "se encoge",
+}  # fmt: skip
 
 
 class Scene(NamedTuple):
     colour: str
     thing: str
     action: str
+
+    def european(self) -> dict[str, str]:
+        """Its first caption, in two more languages."""
+        return {"en": self.captions()[0]["en"]} | {
+            tag: f"{words[self.thing].format(words[self.colour])} {words[self.action]}"
+            for tag, words in (("de", _GERMAN), ("es", _SPANISH))
+        }
 
     def captions(self) -> list[dict[str, str]]:
         wordings = itertools.product(_SENTENCES, zip(*ACTIONS[self.action], strict=True))

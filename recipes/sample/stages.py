@@ -12,8 +12,8 @@ from clipglot.core.console import log
 from clipglot.core.run import process_state
 from clipglot.core.storage import MANIFEST, write_manifest, write_text
 from clipglot.core.workspace import Workspace
-from clipglot.distill.options import DistillOptions
-from clipglot.recipes.distill_zh import distill
+from clipglot.distill.options import DistillOptions, MultiOptions
+from clipglot.recipes.distilling import distill
 from clipglot.recipes.lora_update import lora_update
 from clipglot.recipes.sample.render import render
 from clipglot.recipes.sample.scenes import SLANG, scenes
@@ -48,7 +48,7 @@ class Sample:
             "videos": [str(data / "train")],
             "captions": [str(data / "train.jsonl")],
         }
-        model = {"head": "conv1d", "head_layers": 1, "num_frames": 4, "unfreeze": 2, "temperature": 0.07}
+        model = {"head": "conv1d", "num_frames": 4, "unfreeze": 2, "temperature": 0.07}
         rates = {"tower_learning_rate": 2e-3, "head_learning_rate": 2e-3, "epochs": 20, "precision": "fp32"}
         return files | model | rates | {"frame_cache": self.folder / "frames", "out": self.folder / "teacher"}
 
@@ -66,14 +66,18 @@ class Sample:
         )
         return out
 
-    def student_options(self) -> dict[str, Any]:
-        data = self.data()
-        training = {"pairs": [str(data / "train.jsonl")], "train_gallery": self.gallery("train"), "epochs": 3}
-        test = {"gallery": self.gallery("test"), "queries": [str(data / "test.jsonl")]}
-        return training | test | {"frozen_layers": 6, "out": self.folder / "student"}
+    def student_options(self, declared: type[DistillOptions]) -> dict[str, Any]:
+        data, multi = self.data(), declared is MultiOptions
+        pairs, queries = (
+            [str(data / f"{split}{more}.jsonl") for more in ("", "-european")[: 1 + multi]]
+            for split in ("train", "test")
+        )
+        training = {"pairs": pairs, "train_gallery": self.gallery("train"), "epochs": 2, "frozen_layers": 6}
+        out = self.folder / ("student" if multi else "student-zh")
+        return training | {"gallery": self.gallery("test"), "queries": queries, "out": out}
 
     def student(self) -> Path:
-        distill(DistillOptions(**self.student_options()))
+        distill(MultiOptions(**self.student_options(MultiOptions)))
         return self.folder / "student"
 
     def adapter_options(self) -> dict[str, Any]:
@@ -110,12 +114,14 @@ def _write_data(folder: Path) -> None:
     generator = np.random.default_rng(0)
     for split, copies in (("test", 1), ("train", _VIDEOS_A_SCENE)):
         (folder / split).mkdir()
-        rows = []
+        rows, european = [], []
         for scene in scenes(test=split == "test"):
             for name in (f"{'-'.join(scene)}-{copy}" for copy in range(copies)):
                 render(scene, folder / split / f"{name}.mp4", generator)
                 rows += [{"id": name} | caption for caption in scene.captions()]
+                european.append({"id": name} | scene.european())
         _write_rows(folder / f"{split}.jsonl", rows)
+        _write_rows(folder / f"{split}-european.jsonl", european)
         if split == "test":
             _write_slang(folder, rows)
     write_small_clip(folder / "untrained", (row["en"] for row in rows))

@@ -1,0 +1,58 @@
+"""Running an export, with ONNX Runtime and tokenizers and without PyTorch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import tokenizers
+
+from clipglot.adapters.stored import Adapter, Matrices, read_adapter
+from clipglot.core.errors import needing, reading
+from clipglot.core.query_encoder import text_list
+from clipglot.core.record import StudentRecord
+
+GRAPH_FILE, TOKENIZER_FILE = "model.onnx", "tokenizer.json"
+
+
+class ExportedEncoder:
+    def __init__(self, name: str, folder: Path, facts: dict[str, Any], threads: int | None = None) -> None:
+        with needing("onnx"):
+            import onnxruntime
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads = threads or min(4, joblib.cpu_count(only_physical_cores=True))
+        settings.log_severity_level = 3
+        with reading(f"the export {name}"):
+            self.session = onnxruntime.InferenceSession(
+                folder / GRAPH_FILE, settings, ["CPUExecutionProvider"]
+            )
+            self.tokenizer = tokenizers.Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        self.name, self.folder, self.facts = name, folder, facts
+        self.width, self.identity = facts["width"], facts["student"]
+        self.record = StudentRecord.read(folder, facts) if facts.get("teacher") else None
+
+    def own_adapters(self) -> list[Adapter]:
+        return [read_adapter(self.folder / entry["folder"]) for entry in self.facts["adapters"]]
+
+    def encode(self, texts: str | Sequence[str]) -> np.ndarray:
+        return self.encode_with(text_list(texts), ())
+
+    def encode_with(self, texts: Sequence[str], loras: Sequence[Matrices]) -> np.ndarray:
+        """One text at a time: int8 scales are set by the whole input, so in a batch queries would sway each other."""
+        feeds: dict[str, np.ndarray] = {}
+        for layer in loras[0] if loras else ():
+            downs, ups = zip(*(matrices[layer] for matrices in loras), strict=True)
+            feeds |= {f"{layer}.lora_A": _joined(downs, 0), f"{layer}.lora_B": _joined(ups, 1)}
+        vectors = np.empty((len(texts), self.width), np.float32)
+        for row, text in enumerate(texts):
+            ids = np.array([self.tokenizer.encode(self.facts["prompt"] + text).ids], np.int64)
+            vectors[row] = self.session.run(
+                None, {"input_ids": ids, "attention_mask": np.ones_like(ids)} | feeds
+            )[0]
+        return vectors
+
+
+def _joined(matrices: Sequence[np.ndarray], axis: int) -> np.ndarray:
+    """Several LoRAs are one of their summed rank."""
+    return matrices[0] if len(matrices) == 1 else np.concatenate(matrices, axis)
