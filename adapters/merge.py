@@ -1,13 +1,14 @@
 """Adapters folded into their student, for programs that cannot load an adapter."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from tokenizers import normalizers
 
-from clipglot.adapters.stored import read_adapters, require_agreement, require_fit
+from clipglot.adapters.stored import read_adapters, require_fit, shared_terms
 from clipglot.core.encoder import weights_identity
 from clipglot.core.errors import InputError
 from clipglot.core.models.load import load_encoder
@@ -25,7 +26,11 @@ def merge(model: str, names: Sequence[str], out: Path) -> None:
     identity = weights_identity(student)
     for adapter in adapters:
         require_fit(adapter, model, identity)
-    require_agreement(adapters)
+    for first, second in itertools.combinations(adapters, 2):
+        if shared := shared_terms(first, second):
+            raise InputError(
+                f"{first.name} and {second.name} both define {shared[0][0].name!r}. Remove it from one."
+            )
     workspace = Workspace(
         out, {"model": identity, "adapters": [adapter.facts["run"] for adapter in adapters]}
     )

@@ -9,11 +9,16 @@ from clipglot.core.errors import InputError
 
 if TYPE_CHECKING:
     from clipglot.core.query_encoder import QueryEncoder
+    from clipglot.search.searcher import Searcher
     from clipglot.video.decode import sample_frames
     from clipglot.video.model import CLIP4Clip
 
-__all__ = ["CLIP4Clip", "InputError", "load", "sample_frames"]
-_HOMES = {"CLIP4Clip": "clipglot.video.model", "sample_frames": "clipglot.video.decode"}
+__all__ = ["CLIP4Clip", "InputError", "Searcher", "load", "sample_frames"]
+_HOMES = {
+    "Searcher": "clipglot.search.searcher",
+    "CLIP4Clip": "clipglot.video.model",
+    "sample_frames": "clipglot.video.decode",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -31,10 +36,8 @@ def load(
     device: str | None = None,
 ) -> "QueryEncoder":
     """A query encoder by Hub name or folder. Its `encode(texts)` gives unit-length float32 vectors, (N, D)."""
-    from clipglot.deploy.loading import open_export, with_adapters
+    from clipglot.deploy.loading import with_adapters
+    from clipglot.search.models import load_query_encoder
 
-    if (encoder := open_export(model)) is None:
-        from clipglot.video.teacher import load_text_encoder
-
-        encoder = load_text_encoder(model, tokenizer, device)
+    encoder = load_query_encoder(model, tokenizer, device)
     return with_adapters(encoder, adapters) if adapters else encoder

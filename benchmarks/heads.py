@@ -24,7 +24,7 @@ def main():
     test = sorted(np.random.default_rng(0).permutation(stored.ids)[len(stored.ids) // 2 :].tolist())
     training = write_rows(work / "train.jsonl", [row for row in described if row["id"] not in test])
     queries = [row for row in described if row["id"] in test]
-    texts = VectorCache(load_text_encoder(TEACHER)).encode([row["en"] for row in queries])
+    texts = VectorCache.of(load_text_encoder(TEACHER)).encode([row["en"] for row in queries])
     answers = np.array([test.index(row["id"]) for row in queries])
     pooled = [unit(thinned(stored.frames_of(item), FrameSettings())).mean(0) for item in test]
     videos = {"zero-shot mean": unit(np.stack(pooled))}

@@ -4,8 +4,10 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from clipglot.cli import search
 from clipglot.core.options import Options, option
 
+_QUERY = "红色的甜甜圈向右移动"
 _YOUR_OWN = """
 For your own data:
 
@@ -24,6 +26,13 @@ def run(arguments: Arguments) -> None:
 
     adapter = Sample(arguments.out).adapter()
     print("\nThe videos and captions are synthetic. The tables are for combinations that training never saw.")
-    models = ["--model", str(arguments.out / "student"), "--adapter", str(adapter)]
-    print("Try: clipglot encode 红色的甜甜圈向左移动", shlex.join(models))
+    gallery, student = arguments.out / "test-gallery", str(arguments.out / "student")
+    print(f"\nThe best clips for {_QUERY} (a red doughnut moves right):")
+    search.run(search.Arguments(query=[_QUERY], k=3, gallery=gallery, model=student, adapter=[str(adapter)]))
+    print(
+        "Try:",
+        shlex.join(
+            ["clipglot", "serve", "--gallery", str(gallery), "--model", student, "--adapter", str(adapter)]
+        ),
+    )
     print(_YOUR_OWN)

@@ -7,6 +7,7 @@ from pathlib import Path
 from clipglot.core.console import log
 from clipglot.core.errors import InputError
 from clipglot.core.options import ENCODING_HELP, TOKENIZER_HELP, Options, option
+from clipglot.search.options import BANK_HELP
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,7 @@ class Arguments(Options):
     own_gallery: Sequence[Path] = option(
         (), "galleries of the same videos by other models, which then take part"
     )
+    bank: str | None = option(None, BANK_HELP)
     baseline: Path | None = option(None, "an earlier report.json; the status is 1 if a model is now worse")
     tolerance: float = option(0.5, "points of recall that a model may lose against --baseline", low=0)
     tokenizer: str | None = option(None, TOKENIZER_HELP)
@@ -48,6 +50,7 @@ def run(arguments: Arguments) -> int:
     import clipglot
     from clipglot.deploy.loading import beside_adapted
     from clipglot.eval.comparison import Comparison
+    from clipglot.search.models import choose_bank
     from clipglot.video.teacher import load_text_encoder
 
     students = [clipglot.load(name, tokenizer=arguments.tokenizer) for name in arguments.model]
@@ -56,7 +59,7 @@ def run(arguments: Arguments) -> int:
     comparison = Comparison(
         gallery, files, load_text_encoder(teacher, arguments.tokenizer) if teacher else None
     )
-    report = comparison.report(models, apart)
+    report = comparison.report(models, apart, choose_bank(arguments.bank, models))
     print_report(report)
     faults = regressions(report, baseline, arguments.tolerance) if baseline else []
     for fault in faults:

@@ -14,6 +14,8 @@ from clipglot.cli import (
     info,
     merge,
     publish,
+    search,
+    serve,
     translate,
 )
 from clipglot.core.console import run_command
@@ -27,6 +29,8 @@ COMMANDS = {
     "export-vectors": export_vectors,
     "translate": translate,
     "eval": evaluate,
+    "search": search,
+    "serve": serve,
     "encode": encode,
     "export": export,
     "merge": merge,

@@ -3,13 +3,16 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xxhash
 
-from clipglot.core.encoder import TextEncoder
 from clipglot.core.errors import InputError
 from clipglot.core.storage import FORMAT_VERSION, cache_folder
+
+if TYPE_CHECKING:
+    from clipglot.core.encoder import TextEncoder
 
 CHUNK = 2048
 
@@ -48,16 +51,20 @@ class TextCache:
 
 
 class VectorCache(TextCache):
-    def __init__(self, teacher: TextEncoder, precision: str = "fp32") -> None:
-        super().__init__("vectors", f"{teacher.identity}-{precision}")
-        self.teacher, self.precision = teacher, precision
+    def __init__(self, encode: Callable[[list[str]], np.ndarray], identity: str, width: int) -> None:
+        super().__init__("vectors", identity)
+        self._encode, self.width = encode, width
+
+    @classmethod
+    def of(cls, teacher: "TextEncoder", precision: str = "fp32") -> "VectorCache":
+        return cls(
+            lambda texts: teacher.encode(texts, precision), f"{teacher.identity}-{precision}", teacher.width
+        )
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        """Like `teacher.encode`. Work is saved after every `CHUNK` sentences."""
-        vectors = np.empty((len(texts), self.teacher.width), np.float32)
+        """Work is saved after every `CHUNK` sentences."""
+        vectors = np.empty((len(texts), self.width), np.float32)
         for start in range(0, len(texts), CHUNK):
-            stored = self.values(
-                texts[start : start + CHUNK], lambda new: map(bytes, self.teacher.encode(new, self.precision))
-            )
+            stored = self.values(texts[start : start + CHUNK], lambda new: map(bytes, self._encode(new)))
             vectors[start : start + CHUNK] = [np.frombuffer(value, np.float32) for value in stored]
         return vectors

@@ -8,6 +8,7 @@ _MOST_CENTRES = 2048
 _CAPTIONS_A_CENTRE = 8
 _FEWEST_CAPTIONS = 3
 _ROUNDS = 3
+_WEIGHT, _NEAREST = 0.75, 16
 
 
 def make_bank(queries: np.ndarray) -> np.ndarray:
@@ -23,3 +24,20 @@ def make_bank(queries: np.ndarray) -> np.ndarray:
         np.add.at(sums, nearest, sample)
         centres = unit(sums[np.bincount(nearest, minlength=len(sums)) >= _FEWEST_CAPTIONS])
     return centres
+
+
+def hubness(items: np.ndarray, bank: np.ndarray) -> np.ndarray:
+    """What to subtract from each (N, D) item's scores: 0.75 x its mean score over its nearest bank queries."""
+    nearest = int(np.clip(len(bank) // 64, 1, _NEAREST))
+    parts = np.array_split(items, 1 + len(items) // 4096)
+    best = (np.partition(part @ bank.T, -nearest, axis=1)[:, -nearest:].mean(1) for part in parts)
+    return _WEIGHT * np.concatenate(list(best))
+
+
+def corrected(queries: np.ndarray, items: np.ndarray, bank: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both one column wider, so that their inner products are the corrected scores."""
+    return with_one(queries), np.concatenate([items, -hubness(items, bank)[:, None]], axis=1)
+
+
+def with_one(queries: np.ndarray) -> np.ndarray:
+    return np.concatenate([queries, np.ones((len(queries), 1), np.float32)], axis=1)

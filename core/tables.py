@@ -82,7 +82,7 @@ def _texts(value: Any) -> list[str]:
         return []
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = str(value).strip()
+    text = str(value).replace("\0", "").strip()
     return [text] if text else []
 
 

@@ -91,11 +91,12 @@ def _results(folder: Path) -> str:
         return "## Results\n\nRetrieval was not measured."
     own = {"model": "this model", "before": "without the adapter", "after": "with the adapter"}
     own |= {"replaced": "find-and-replace", "plain": "plain wording"}
+    alone = len({r["model"] for r in records if r["role"] == "model"}) == 1
     rows = [
         [PurePath(r["query_file"]).name, own.get(r["role"], r["role"].replace("_", " ")), r["language"]]
         + [f"{r[key]:.1f}" for key in ("r1", "r5", "r10")]
         for r in records
-        if r["role"] != "model" or PurePath(r["model"]).name == folder.resolve().name
+        if r["role"] != "model" or alone or PurePath(r["model"]).name == folder.resolve().name
     ]
     table = markdown_table(["Queries", "Encoder", "Language", "R@1", "R@5", "R@10"], rows)
     return f"## Results\n\nText to video, by plain cosine, on the publisher's own test data.\n\n{table}"

@@ -34,7 +34,7 @@ class _Traced(nn.Module):
 
 
 def write_graph(encoder: TextEncoder, path: Path, int8: bool) -> None:
-    """Inputs `LAYER.lora_A` (rank, in) and `LAYER.lora_B` (out, rank) are optional, and zero if left out."""
+    """Inputs `LAYER.lora_A` (rank, in) and `LAYER.lora_B` (out, rank) are optional, and of rank zero if left out."""
     encoder.transformer.set_attn_implementation("eager")
     loras, axes = (
         dict[str, Tensor](),
@@ -62,9 +62,9 @@ def write_graph(encoder: TextEncoder, path: Path, int8: bool) -> None:
     if int8:
         _quantise(model, path)
         model = onnx.load(path)
-    model.graph.initializer.extend(
-        onnx.numpy_helper.from_array(np.asarray(zeros), n) for n, zeros in loras.items()
-    )
+    for name, lora in loras.items():
+        empty = np.zeros([0 if side == 1 else side for side in lora.shape], np.float32)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(empty, name))
     for node in model.graph.node:
         node.ClearField("doc_string")
     onnx.save(model, path)
@@ -72,7 +72,7 @@ def write_graph(encoder: TextEncoder, path: Path, int8: bool) -> None:
 
 def _quantise(model: Any, path: Path) -> None:
     """The projection stays in fp32. Weights get seven bits, since eight overflow on chips without VNNI."""
-    head = [node.name for node in model.graph.node if "/head/" in node.name]
+    head = [node.name + end for node in model.graph.node if "/head" in node.name for end in ("", "_MatMul")]
     logging.disable(logging.WARNING)  # it advises a pre-processing step that does nothing for these graphs
     try:
         quantize_dynamic(

@@ -7,7 +7,7 @@ from clipglot.adapters.adapted import AdaptedEncoder, Runner
 from clipglot.adapters.stored import Adapter, read_adapters, require_fit
 from clipglot.core.hub import model_folder
 from clipglot.core.query_encoder import QueryEncoder
-from clipglot.core.storage import read_manifest
+from clipglot.core.storage import digest, read_manifest
 from clipglot.deploy.exported import ExportedEncoder
 
 
@@ -53,3 +53,10 @@ def beside_adapted(encoders: Sequence[QueryEncoder], names: Sequence[str | Path]
     for adapter in unused:
         require_fit(adapter, "each --model", "")
     return models
+
+
+def identity_of(encoder: QueryEncoder) -> str:
+    """Changes with the weights, their quantisation, or any adapter."""
+    student, runner, adapters = _parts(encoder)
+    made = student.facts["run"] if isinstance(student, ExportedEncoder) else None
+    return digest([runner.identity, made, [adapter.facts["run"] for adapter in adapters]])

@@ -18,7 +18,7 @@ _FIRST_CHUNK = 256
 
 def teacher_vectors(teacher: TextEncoder, english: Sequence[str], run: Run, scratch: Path) -> np.ndarray:
     """Vectors for as many of the first sentences as time allows. A resumed run gets the same number."""
-    cache, plan = VectorCache(teacher, run.precision), scratch / "targets.json"
+    cache, plan = VectorCache.of(teacher, run.precision), scratch / "targets.json"
     resumed = run.agreed(read_json(plan) if (scratch / "checkpoint.safetensors").exists() else None)
     left = None if resumed else run.seconds_left()
     deadline = time.time() + _SHARE_OF_TIME * left if left is not None else np.inf

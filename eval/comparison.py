@@ -1,8 +1,8 @@
 """Several encoders on the same queries and gallery, beside their teacher."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,10 @@ from clipglot.core.space import Space
 from clipglot.core.storage import stamped
 from clipglot.eval.details import details, differences
 from clipglot.eval.queries import Queries
+from clipglot.search.models import choose_bank
 
 Record = dict[str, Any]
+_REFERENCES = ("teacher", "centred_teacher")
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,18 @@ class Reference:
     @classmethod
     def of(cls, teacher: TextEncoder, gallery: Gallery, files: Sequence[Queries]) -> "Reference":
         gallery.require_teacher(teacher)
-        cache = VectorCache(teacher)
+        cache = VectorCache.of(teacher)
         english = {queries.file.source: cache.encode(queries.file.column("en")) for queries in files}
         return cls(teacher.name, Space.of(teacher), teacher.record, english)
+
+
+class Entrant(NamedTuple):
+    name: str
+    role: str
+    record: StudentRecord | None
+    gallery: Gallery
+    bank: np.ndarray | None
+    model: QueryEncoder | None = None
 
 
 class Comparison:
@@ -51,7 +62,10 @@ class Comparison:
             self.teacher.space.require_member(model, "the teacher")
 
     def report(
-        self, models: Sequence[QueryEncoder], apart: Sequence[tuple[QueryEncoder, Gallery]] = ()
+        self,
+        models: Sequence[QueryEncoder],
+        apart: Sequence[tuple[QueryEncoder, Gallery]] = (),
+        bank: Callable[[QueryEncoder], np.ndarray | None] | None = None,
     ) -> dict[str, Any]:
         """Models `apart` have their own video tower, and so their own gallery of the same videos."""
         for model in models:
@@ -63,7 +77,9 @@ class Comparison:
                     f"{own.name} and {self.gallery.name} must hold the same videos. Only one has {some(sorted(odd))}."
                 )
         centring, described = self._centring(models)
-        entrants = [*((model, self.gallery) for model in models), *apart]
+        bank = bank or choose_bank(None, models)
+        entrants = [Entrant(m.name, "model", m.record, self.gallery, bank(m), m) for m in models]
+        entrants += [Entrant(m.name, "model", m.record, own, None, m) for m, own in apart]
         scored = [self._file_records(queries, entrants, centring) for queries in self.files]
         tables = {
             name: [r for parts in scored for r in parts[n]]
@@ -86,67 +102,42 @@ class Comparison:
         return probes, "half its mean vector over the probe sentences subtracted"
 
     def _file_records(
-        self, queries: Queries, entrants: Sequence[tuple[QueryEncoder, Gallery]], centring: Centring | None
+        self, queries: Queries, entrants: Sequence[Entrant], centring: Centring | None
     ) -> tuple[list[Record], list[Record]]:
         records: list[Record] = []
         references: dict[str, dict[int, int]] = {}
-        rivals: dict[str, list[tuple[str, np.ndarray]]] = {
-            language: [] for language in queries.file.languages
-        }
+        rivals: dict[str, list[tuple[str, np.ndarray]]] = {tag: [] for tag in queries.file.languages}
 
-        def add(
-            name: str,
-            role: str,
-            record: StudentRecord | None,
-            asked: Queries,
-            language: str,
-            vectors: np.ndarray,
-        ) -> None:
-            text_ranks = asked.text_ranks(language, vectors)
-            found = dict(zip(asked.rows(language), text_ranks, strict=True))
-            if role == "model":
-                rivals[language].append((name, text_ranks))
+        def add(entrant: Entrant, language: str, vectors: np.ndarray) -> None:
+            asked = queries if entrant.gallery is self.gallery else Queries.of(queries.file, entrant.gallery)
+            ranks = asked.text_ranks(language, vectors)
+            found = dict(zip(asked.rows(language), ranks, strict=True))
+            if entrant.role == "model":
+                rivals[language].append((entrant.name, ranks))
             else:
-                references[role] = found
-            names = {"model": name, "role": role, "query_file": asked.file.source, "language": language}
-            shares = {
-                f"share_of_{kind}": _share(found, references.get(kind))
-                for kind in ("teacher", "centred_teacher")
-            }
-            figures = asked.score(language, vectors, text_ranks) | shares | _overlap(record, asked, language)
+                references[entrant.role] = found
+            record: Record = {"model": entrant.name, "role": entrant.role, "query_file": asked.file.source}
+            record |= {"language": language, "gallery": asked.gallery.name} | asked.score(
+                language, vectors, ranks
+            )
+            record |= {f"share_of_{role}": _share(found, references.get(role)) for role in _REFERENCES}
+            record["hubness_corrected"] = asked.corrected_score(language, vectors, entrant.bank)
             records.append(
-                names
-                | {"gallery": asked.gallery.name}
-                | figures
-                | details(asked, language, vectors, text_ranks)
+                record | _overlap(entrant.record, asked, language) | details(asked, language, vectors, ranks)
             )
 
-        teacher = self.teacher
+        teacher, bank = self.teacher, entrants[0].bank if entrants else None
         if teacher and centring and len(english := teacher.english[queries.file.source]):
-            add(teacher.name, "teacher", teacher.record, queries, "en", english)
-            add(
-                f"{teacher.name} (centred)",
-                "centred_teacher",
-                teacher.record,
-                queries,
-                "en",
-                centring(english),
-            )
-        for model, gallery in entrants:
-            asked = queries if gallery is self.gallery else Queries.of(queries.file, gallery)
+            for role, suffix, vectors in zip(
+                _REFERENCES, ("", " (centred)"), (english, centring(english)), strict=True
+            ):
+                add(Entrant(teacher.name + suffix, role, teacher.record, self.gallery, bank), "en", vectors)
+        for entrant in entrants:
             for language in queries.file.languages:
-                if not (references and language == "en" and teacher and model.name == teacher.name):
-                    add(
-                        model.name,
-                        "model",
-                        model.record,
-                        asked,
-                        language,
-                        model.encode(asked.file.column(language)),
-                    )
-        return records, [
-            record for tag, found in rivals.items() for record in differences(queries, tag, found)
-        ]
+                is_teacher = references and language == "en" and teacher and entrant.name == teacher.name
+                if entrant.model and not is_teacher:
+                    add(entrant, language, entrant.model.encode(queries.file.column(language)))
+        return records, [one for tag, found in rivals.items() for one in differences(queries, tag, found)]
 
 
 def _share(found: dict[int, int], reference: dict[int, int] | None) -> float | None:

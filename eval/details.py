@@ -26,7 +26,7 @@ def details(queries: Queries, language: str, vectors: np.ndarray, found: np.ndar
 
 def differences(queries: Queries, language: str, found: Sequence[tuple[str, np.ndarray]]) -> list[Record]:
     """For each two models. Both answer the same queries, so this interval is tighter than their own two suggest."""
-    items, records = np.array([queries.answers[row][0] for row in queries.rows(language)]), []
+    items, records = queries.items(language), []
     for (first, ours), (second, theirs) in itertools.combinations(found, 2):
         gains = 100.0 * (ours[:, None] <= KS) - 100.0 * (theirs[:, None] <= KS)
         names = [f"r{k}" for k in KS]

@@ -8,6 +8,7 @@ import numpy as np
 from clipglot.core.captions import CaptionFile, read_captions
 from clipglot.core.errors import InputError, some
 from clipglot.core.gallery import Gallery
+from clipglot.core.hubness import corrected
 from clipglot.core.ranks import ranks, summarise
 
 
@@ -48,6 +49,17 @@ class Queries:
     def text_ranks(self, language: str, vectors: np.ndarray) -> np.ndarray:
         return ranks(vectors, self.gallery.vectors, self.relevant(language))
 
+    def items(self, language: str) -> np.ndarray:
+        return np.array([self.answers[row][0] for row in self.rows(language)])
+
+    def corrected_score(
+        self, language: str, vectors: np.ndarray, bank: np.ndarray | None
+    ) -> dict[str, object] | None:
+        if bank is None or not len(bank):
+            return None
+        found = ranks(*corrected(vectors, self.gallery.vectors, bank), self.relevant(language))
+        return summarise(found, self.items(language))
+
     def score(self, language: str, vectors: np.ndarray, text_ranks: np.ndarray) -> dict[str, object]:
         """Text to video at the top level, and video to text under its own key."""
         relevant = self.relevant(language)
@@ -55,6 +67,6 @@ class Queries:
         video_ranks = ranks(
             self.gallery.vectors[described], vectors, np.stack([position, relevant[:, 0]], axis=1)
         )
-        items = np.array([self.answers[row][0] for row in self.rows(language)])
+        items = self.items(language)
         counts = {"queries": len(vectors), "items": len(described)}
         return summarise(text_ranks, items) | counts | {"video_to_text": summarise(video_ranks, described)}

@@ -15,7 +15,7 @@ from clipglot.eval.page import page
 Report = dict[str, Any]
 _FILES = ("report.json", "report.md", "report.csv", "report.html")
 _RANK_HEADERS = ["R@1", "95% interval", "R@5", "R@10", "MedR", "MeanR"]
-_TEXT_HEADERS = ["Model", "Lang", *_RANK_HEADERS, "Of teacher", "Of centred", "Zero-shot"]
+_TEXT_HEADERS = ["Model", "Lang", *_RANK_HEADERS, "Corrected R@1", "Of teacher", "Of centred", "Zero-shot"]
 
 
 def check_report_folder(out: Path) -> None:
@@ -42,7 +42,8 @@ def _text_cells(record: dict[str, Any]) -> list[str]:
     verdict = {None: "unknown", True: "yes"}.get(record["zero_shot"])
     verdict = verdict or "no: {items} items, {sentences} queries seen".format(**record["overlap"])
     shown = ["-" if share is None else f"{share:.2f}" for share in shares]
-    return [record["model"], record["language"], *_rank_cells(record), *shown, verdict]
+    corrected = f"{record['hubness_corrected']['r1']:.1f}" if record["hubness_corrected"] else "-"
+    return [record["model"], record["language"], *_rank_cells(record), corrected, *shown, verdict]
 
 
 def _by_file(report: Report) -> dict[str, list[dict[str, Any]]]:
@@ -81,7 +82,9 @@ def markdown(report: Report) -> str:
 def _method(report: Report) -> list[str]:
     paragraphs = [
         "Scores are plain cosines, and a tie counts against the query. Intervals are 95%, from resampling items. "
-        "A result is zero-shot if the model's record shows none of its items or sentences in training."
+        "A result is zero-shot if the model's record shows none of its items or sentences in training.",
+        "Corrected scores subtract each item's hubness, as a search does. It comes from a bank of typical queries, "
+        "and never from the test queries.",
     ]
     if teacher := report["teacher"]:
         paragraphs.append(
@@ -96,14 +99,20 @@ def _method(report: Report) -> list[str]:
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     plain = {
-        key: value for key, value in record.items() if not isinstance(value, dict | list) and key != "overlap"
+        key: value
+        for key, value in record.items()
+        if not isinstance(value, dict | list) and key not in ("overlap", "hubness_corrected")
     }
     bounds = {
         f"{k}_{end}": at
         for k, ends in record["intervals"].items()
         for end, at in zip(("low", "high"), ends, strict=True)
     }
-    return plain | bounds
+    return (
+        plain
+        | bounds
+        | {f"corrected_{k}": (record["hubness_corrected"] or {}).get(k) for k in record["intervals"]}
+    )
 
 
 def write_report(report: Report, out: Path, gallery: Gallery) -> None:

@@ -7,7 +7,7 @@ import torch
 import transformers
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
-from support import EUROPEAN, LEXICON, PAIRS, write_rows
+from support import EUROPEAN, LEXICON, PAIRS, command, write_rows
 
 from clipglot.recipes.sample.small_clip import write_small_clip
 
@@ -116,3 +116,15 @@ def page():
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=browser).new_page()
+
+
+@pytest.fixture(scope="session")
+def library(made, teacher, videos):
+    """A gallery of those videos, with frame vectors and metadata."""
+    rows = [
+        {"path": str(path), "licence": ("cc", "own")[n % 2]}
+        for n, path in enumerate(sorted(videos[0].iterdir()))
+    ]
+    manifest = write_rows(made / "manifest.jsonl", rows)
+    assert command("embed", manifest, "--teacher", teacher, "--keep-frames", "--out", made / "library") == 0
+    return made / "library"

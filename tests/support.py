@@ -51,12 +51,15 @@ def command(*words):
     return 0
 
 
-def two_processes(*words):
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+        return probe.getsockname()[1]
+
+
+def two_processes(*words):
     launcher = [Path(sys.executable).with_name("accelerate"), "launch", "--multi_gpu", "--num_processes", 2]
-    address = ["--main_process_ip", "127.0.0.1", "--main_process_port", port]
+    address = ["--main_process_ip", "127.0.0.1", "--main_process_port", free_port()]
     cpu = {"GLOO_SOCKET_IFNAME": "lo", "ACCELERATE_USE_CPU": "true"}
     done = subprocess.run(
         list(map(str, [*launcher, *address, *words])),

@@ -78,7 +78,8 @@ def test_a_stopped_command_keeps_its_work(tmp_path, teacher, folder, decoded):
     assert command(*flags) == 130
     decoded.reset_mock(side_effect=True)
     assert command(*flags) == 0
-    assert (decoded.call_count, len(open_gallery(tmp_path / "gallery").ids)) == (5, 12)
+    assert 1 <= decoded.call_count <= 5  # later clips may have been done beside the one that stopped
+    assert len(open_gallery(tmp_path / "gallery").ids) == 12
 
 
 def test_a_gallery_takes_nothing_that_does_not_fit(tmp_path, teacher, other_teacher, folder, videos, capsys):

@@ -121,12 +121,12 @@ def test_missing_weights_are_refused_and_not_made_up(tmp_path, bert):
 
 def test_the_cache_encodes_a_sentence_once_for_each_teacher(tmp_path, monkeypatch, teacher, other_teacher):
     monkeypatch.setenv("CLIPGLOT_CACHE", str(tmp_path / "cache"))
-    first = VectorCache(clipglot.load(teacher)).encode(["red ball", "blue box"])
+    first = VectorCache.of(clipglot.load(teacher)).encode(["red ball", "blue box"])
     moved = clipglot.load(shutil.copytree(teacher, tmp_path / "moved"))
     with mock.patch.object(moved, "encode", wraps=moved.encode) as encode:
-        again = VectorCache(moved).encode(["blue box", "ring", "ring", "red ball"])
+        again = VectorCache.of(moved).encode(["blue box", "ring", "ring", "red ball"])
     assert [call.args[0] for call in encode.call_args_list] == [["ring"]]
     np.testing.assert_array_equal(again[[3, 0]], first)
     assert not np.allclose(
-        VectorCache(clipglot.load(other_teacher)).encode(["red ball"]), first[0], atol=0.01
+        VectorCache.of(clipglot.load(other_teacher)).encode(["red ball"]), first[0], atol=0.01
     )

@@ -11,8 +11,9 @@ MAY_IMPORT = {
     "distill": {"core", "video"},
     "adapters": {"core"},
     "deploy": {"core", "adapters"},
-    "eval": {"core", "video", "adapters", "deploy"},
-    "recipes": {"core", "video", "distill", "adapters", "deploy", "eval"},
+    "search": {"core", "video", "adapters", "deploy"},
+    "eval": {"core", "video", "adapters", "deploy", "search"},
+    "recipes": {"core", "video", "distill", "adapters", "deploy", "search", "eval"},
 }
 
 

@@ -1,5 +1,6 @@
 """A few frames of a video file, decoding as little as their codec allows."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,7 @@ def sample_frames(
     with video_stream(path) as stream:
         kept: list[Any] | None = [] if path.stat().st_size <= _KEPT_IN_MEMORY else None
         timeline = Timeline.scan(stream, path, kept)
-        first, last = start or 0.0, timeline.duration if end is None else min(end, timeline.duration)
-        if not 0 <= first < last:
-            raise VideoError(
-                f"{path}: it lasts {timeline.duration:.1f} seconds, with nothing from {first} to {end}."
-            )
+        first, last = timeline.span(path, start, end)
         times = first + sample_times(last - first, num_frames, sampling)
         wanted, repeats = np.unique(timeline.frames_at(times), return_inverse=True)
         picture = _Pictures(stream, shrink)
@@ -49,6 +46,18 @@ def sample_frames(
         with video_stream(path) as stream:
             pictures = [picture(frame) for frame in _decode_all(stream, path, timeline, wanted)]
     return np.stack([pictures[number] for number in repeats])
+
+
+def frames_shown_at(
+    path: Path,
+    timeline: Timeline,
+    times: np.ndarray,
+    shrink: Callable[[np.ndarray], np.ndarray] = lambda picture: picture,
+) -> Iterator[np.ndarray]:
+    """For rising times, in one pass and one at a time, however many they are."""
+    with video_stream(path) as stream:
+        picture = _Pictures(stream, shrink)
+        yield from map(picture, _decode_all(stream, path, timeline, timeline.frames_at(times)))
 
 
 class _Pictures:
@@ -99,13 +108,13 @@ def _decode_needed(
 
 def _decode_all(stream: Any, path: Path, timeline: Timeline, wanted: np.ndarray) -> Iterator[Any]:
     """For each wanted frame number, the frame on screen at its time."""
-    stamps, waiting, latest, number = timeline.stamps[timeline.shown], wanted.tolist(), None, -1
+    stamps, waiting, latest, number = timeline.stamps[timeline.shown], deque(wanted.tolist()), None, -1
     for count, frame in enumerate(stream.container.decode(stream)):
         number = (
             int(np.searchsorted(stamps, frame.pts)) if timeline.stamped and frame.pts is not None else count
         )
         while waiting and waiting[0] <= number:
-            yield frame if waiting.pop(0) == number or latest is None else latest
+            yield frame if waiting.popleft() == number or latest is None else latest
         if not waiting:
             return
         latest = frame

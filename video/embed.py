@@ -1,7 +1,10 @@
 """Video files into a gallery: only those that are new or changed."""
 
 import dataclasses
+import itertools
 import shutil
+import threading
+from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -27,8 +30,9 @@ from clipglot.video.journal import Journal
 from clipglot.video.model import CLIP4Clip
 from clipglot.video.pixels import cropped_frames, normalised
 from clipglot.video.sampling import FrameSettings
+from clipglot.video.shots import frames_of_shots, split_all
 from clipglot.video.sources import Source, find_sources
-from clipglot.video.timeline import VideoError
+from clipglot.video.timeline import VideoError, read_timeline
 from clipglot.video.workers import for_each_clip
 
 _ITEMS = pa.schema(
@@ -39,6 +43,7 @@ _ITEMS = pa.schema(
         "end": pa.float64(),
         "fingerprint": pa.string(),
     }
+    | {"video": pa.string(), "seconds": pa.float64()}
     | {"frame_count": pa.int32(), "metadata": pa.map_(pa.string(), pa.string())}
 )
 
@@ -52,10 +57,12 @@ def embed(options: EmbedOptions) -> list[str]:
     whole_files = {
         item["path"]: name for name, item in items.items() if item["start"] is None and item["end"] is None
     }
+    whole_files |= {item["path"]: item["video"] for item in items.values() if item.get("video")}
     sources = find_sources(options.videos, options.encoding, whole_files)
-    prints = {source.id: source.fingerprint() for source in sources}
-    _refuse_taken_ids(sources, prints, items, out)
+    _refuse_taken_ids(sources, {item.get("video") or name: item for name, item in items.items()}, out)
     model, facts, space = _teacher(options, old)
+    sources, unsplit = split_all(sources) if facts["shots"] else (sources, [])
+    prints = {source.id: source.fingerprint() for source in sources}
     keys = {
         s.id: digest([facts, str(s.path), prints[s.id]])
         for s in sources
@@ -71,7 +78,10 @@ def embed(options: EmbedOptions) -> list[str]:
         done = journal.read().keys()
         waiting = [source for source in sources if source.id in keys and keys[source.id] not in done]
         state.wait_for_everyone()
-        share = waiting[state.process_index :: state.num_processes]
+        files = [
+            list(shots) for _, shots in itertools.groupby(waiting, lambda source: source.video or source.id)
+        ]
+        share = files[state.process_index :: state.num_processes]
         precision = choose_precision(state.device, options.precision)
         failed = gather_object(
             _embed_clips(model.to(state.device), precision, share, keys, facts["keep_frames"], journal)
@@ -84,8 +94,13 @@ def embed(options: EmbedOptions) -> list[str]:
                     f"Vectors are missing from {journal.folder}. Every machine must see that folder."
                 )
             described = {s.id: _item(s, prints[s.id], items.get(s.id)) for s in sources if s.id not in failed}
+            recut = {source.video or source.id for source in sources}
             kept = {
-                name: item for name, item in items.items() if name in prints or not options.prune
+                name: item
+                for name, item in items.items()
+                if name in prints
+                or item.get("video") in unsplit
+                or not (options.prune or (item.get("video") or name) in recut)
             } | described
             if kept and (fresh or kept != items or (space and old and not old.space)):
                 save_gallery(
@@ -94,10 +109,14 @@ def embed(options: EmbedOptions) -> list[str]:
                 )
             shutil.rmtree(journal.folder)
             log.info(
-                "%s holds %d clips: %d embedded now, %d skipped.", out, len(kept), len(fresh), len(failed)
+                "%s holds %d clips: %d embedded now, %d skipped.",
+                out,
+                len(kept),
+                len(fresh),
+                len(failed + unsplit),
             )
         state.wait_for_everyone()
-    return failed
+    return failed + unsplit
 
 
 def _earlier(out: Path) -> Gallery | None:
@@ -111,13 +130,11 @@ def _earlier(out: Path) -> Gallery | None:
     return gallery
 
 
-def _refuse_taken_ids(
-    sources: Sequence[Source], prints: dict[str, str], items: dict[str, Any], out: Path
-) -> None:
+def _refuse_taken_ids(sources: Sequence[Source], items: dict[str, Any], out: Path) -> None:
     """A file that was moved keeps its id. Another file of the same name must not replace its vector."""
     for source in sources:
         item = items.get(source.id)
-        if not item or item["fingerprint"] == prints[source.id]:
+        if not item or item["fingerprint"].split(":")[:2] == source.fingerprint().split(":")[:2]:
             continue
         if Path(item["path"]).exists() and Path(item["path"]).resolve() != source.path.resolve():
             raise InputError(
@@ -133,7 +150,7 @@ def _teacher(options: EmbedOptions, old: Gallery | None) -> tuple[CLIP4Clip, dic
     model = CLIP4Clip.from_pretrained(
         name, tokenizer=options.tokenizer, num_frames=options.num_frames, sampling=options.sampling
     )
-    identity, keep_frames = model.video_identity(), options.keep_frames
+    identity, keep_frames = model.video_identity(), options.keep_frames or options.shots
     if old:
         if identity != old.facts["video_model"]:
             raise InputError(
@@ -155,6 +172,7 @@ def _teacher(options: EmbedOptions, old: Gallery | None) -> tuple[CLIP4Clip, dic
     if old and space:
         old.require_teacher(model.text_encoder)
     facts = {
+        "shots": options.shots or bool(old and old.facts["shots"]),
         "video_model": identity,
         "frame_model": model.frame_identity(),
         "frames": dataclasses.asdict(model.frames),
@@ -165,7 +183,7 @@ def _teacher(options: EmbedOptions, old: Gallery | None) -> tuple[CLIP4Clip, dic
 def _embed_clips(
     model: CLIP4Clip,
     precision: str,
-    sources: list[Source],
+    files: list[list[Source]],
     keys: dict[str, str],
     keep_frames: bool,
     journal: Journal,
@@ -174,8 +192,8 @@ def _embed_clips(
     tune_for_embedding(model, precision)
 
     @torch.inference_mode()
-    def vectors(source: Source) -> np.ndarray:
-        pictures = torch.from_numpy(cropped_frames(source.path, model.frames, source.start, source.end))
+    def vectors(source: Source, cropped: np.ndarray) -> np.ndarray:
+        pictures = torch.from_numpy(cropped)
         with autocast(model.device, precision):
             frames = model.get_frame_features(normalised(pictures.to(model.device), model.frames))
         entry = torch.cat([model.pool_frames(frames[None]), frames])
@@ -183,23 +201,49 @@ def _embed_clips(
             raise VideoError(f"{source.path}: {model.name} gives it a NaN or zero vector.")
         return entry[: None if keep_frames else 1].cpu().numpy().copy()
 
-    failed = []
+    unfinished = {clip.id: None for clips in files for clip in clips}
+    clips_of = {clips[0].id: clips for clips in files}
+
+    def embed_file(first: Source) -> None:
+        clips, settings = clips_of[first.id], model.frames
+        frames = (
+            frames_of_shots(clips, settings)
+            if first.video
+            else [cropped_frames(first.path, settings, first.start, first.end)]
+        )
+        for clip, cropped in zip(clips, frames, strict=True):
+            journal.add(keys[clip.id], vectors(clip, cropped))
+            del unfinished[clip.id]
+            if stopping.is_set():
+                return
+
+    stopping = threading.Event()
     try:
-        for source, entry in for_each_clip(vectors, sources, "Embedding"):
-            if entry is None:
-                failed.append(source.id)
-            else:
-                journal.add(keys[source.id], entry)
+        deque(for_each_clip(embed_file, [clips[0] for clips in files], "Embedding", stopping), 0)
     finally:
         journal.save()
-    return failed
+    return list(unfinished)
 
 
 def _item(source: Source, fingerprint: str, earlier: dict[str, Any] | None) -> dict[str, Any]:
     """A folder says nothing of metadata, so what a manifest once gave is kept."""
-    where = {"id": source.id, "path": str(source.path), "start": source.start, "end": source.end}
+    where = {
+        "id": source.id,
+        "path": str(source.path),
+        "start": source.start,
+        "end": source.end,
+        "video": source.video,
+    }
     metadata = {"metadata": list(source.metadata.items())} if source.metadata else {}
     return (earlier or {"metadata": []}) | where | metadata | {"fingerprint": fingerprint}
+
+
+def _seconds(item: dict[str, Any]) -> float:
+    """How long the clip is, from which the times of its frames follow."""
+    if item["video"]:
+        return item["end"] - item["start"]
+    first, last = read_timeline(path := Path(item["path"])).span(path, item["start"], item["end"])
+    return last - first
 
 
 def _merged(
@@ -214,7 +258,10 @@ def _merged(
         if (entry := fresh.get(item["id"])) is not None:
             vectors.append(entry[0])
             frames.append(entry[1:])
-            item["frame_count"] = len(entry) - 1
+            item |= {
+                "frame_count": len(entry) - 1,
+                "seconds": _seconds(item) if facts["keep_frames"] else None,
+            }
         elif old:
             vectors.append(old.vectors[old.row_of[item["id"]]])
             frames += [old.frames_of(item["id"])] if facts["keep_frames"] else []

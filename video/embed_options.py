@@ -21,6 +21,7 @@ class EmbedOptions(Options):
     num_frames: int | None = option(None, NUM_FRAMES_HELP, low=1, high=1024)
     sampling: Literal["uniform", "per-second"] | None = option(None, SAMPLING_HELP)
     keep_frames: bool = option(False, "also store each frame's vector")
+    shots: bool = option(False, "split each video at its shots, and keep their frame vectors")
     prune: bool = option(False, "remove the gallery's clips that are not among these")
     precision: Precision = option("auto", "arithmetic of the video tower")
     threads: int | None = option(None, THREADS_HELP, low=1)

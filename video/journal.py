@@ -1,5 +1,6 @@
 """Vectors that an unfinished `embed` has made, kept so that a killed command loses seconds of work."""
 
+import threading
 import time
 import uuid
 from pathlib import Path
@@ -17,12 +18,14 @@ class Journal:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.saved = folder, time.time()
+        self.lock = threading.Lock()
         self.waiting: dict[str, np.ndarray] = {}
 
     def add(self, key: str, entry: np.ndarray) -> None:
-        self.waiting[key] = entry
-        if time.time() - self.saved > _SAVE_SECONDS:
-            self.save()
+        with self.lock:
+            self.waiting[key] = entry
+            if time.time() - self.saved > _SAVE_SECONDS:
+                self.save()
 
     def save(self) -> None:
         if entries := list(self.waiting.values()):

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from clipglot.core.captions import caption_column
 from clipglot.core.errors import InputError, some
@@ -27,6 +28,7 @@ class Source:
     start: float | None = None
     end: float | None = None
     metadata: dict[str, str] = field(default_factory=dict)
+    video: str | None = None  # for a shot, the id of what it was cut from
 
     def fingerprint(self) -> str:
         """Changes when the file or the time range does, and not when the file is moved."""
@@ -35,6 +37,12 @@ class Source:
         except OSError:
             return ""
         return f"{status.st_size}:{status.st_mtime_ns}:{self.start}:{self.end}"
+
+
+def is_unchanged(item: dict[str, Any]) -> bool:
+    """Whether a gallery's item has a file, with the size that it had when it was embedded."""
+    size = (item.get("fingerprint") or "").partition(":")[0]
+    return bool(size) and Source("", Path(item["path"])).fingerprint().partition(":")[0] == size
 
 
 def find_sources(
@@ -63,12 +71,16 @@ def find_sources(
     return list(sources.values())
 
 
+def has_video_suffix(name: str) -> bool:
+    return Path(name).suffix[1:].lower() in _SUFFIXES.split()
+
+
 def _walk(folder: Path) -> Iterator[Path]:
     for path in folder.iterdir():
         if path.name.startswith("."):
             continue
         if not path.is_dir():
-            yield from [path] if path.suffix[1:].lower() in _SUFFIXES.split() else []
+            yield from [path] if has_video_suffix(path.name) else []
         elif not any(path.samefile(above) for above in path.parents):  # a link back up would never end
             yield from _walk(path)
 
@@ -114,7 +126,7 @@ def _manifest(path: Path, encoding: str | None) -> list[Source]:
 def _seconds(path: Path, row: Row, column: str) -> float | None:
     if not (text := row.text(column)):
         return None
-    if not re.fullmatch(r"(\d+:){0,2}\d+([.,]\d+)?", text):
+    if not re.fullmatch(r"(\d+:){0,2}\d+([.,]\d+)?([eE][+-]?\d\d?)?", text):
         raise InputError(
             f"{path}, row {row.number}: {column} is {text!r}. Give seconds, or hours:minutes:seconds."
         )

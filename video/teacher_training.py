@@ -169,7 +169,7 @@ class HeadTraining:
         )
         examples = Examples(self.pairs, counts, lambda clip: self._frames(self.ids[clip]))
         head = _new_head(self.options, self.teacher.width, self.frames.num_frames)
-        towers = HeadAlone(head, VectorCache(self.teacher, self.run.precision).encode(self.texts))
+        towers = HeadAlone(head, VectorCache.of(self.teacher, self.run.precision).encode(self.texts))
         towers, training = train_towers(towers, examples, self.options, self.run, self.workspace.scratch)
         self.head, self.facts = towers.head.cpu(), {"run": self.workspace.run, "training": training}
 

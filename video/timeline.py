@@ -95,6 +95,15 @@ class Timeline:
         times = (stamps[shown] - stamps[shown[0]]) * tick
         return cls(stamps, np.flatnonzero(keys), shown, times, end - stamps[shown[0]] * tick, stamped)
 
+    def span(self, path: Path, start: float | None, end: float | None) -> tuple[float, float]:
+        """The part of a time range that the video has."""
+        first, last = start or 0.0, float(self.duration if end is None else min(end, self.duration))
+        if not 0 <= first < last:
+            raise VideoError(
+                f"{path}: it lasts {self.duration:.1f} seconds, with nothing from {first} to {end}."
+            )
+        return first, last
+
     def frames_at(self, seconds: np.ndarray) -> np.ndarray:
         """The numbers of the frames on screen. Containers round times, Matroska to a millisecond."""
         return np.maximum(0, np.searchsorted(self.times, seconds + 1e-3, side="right") - 1)
@@ -107,6 +116,11 @@ class Timeline:
             keys = self.keys[(self.keys <= packet) & (self.stamps[self.keys] <= self.stamps[packet])]
             needed[keys[-1] if len(keys) else 0 : packet + 1] = True
         return needed
+
+
+def read_timeline(path: Path) -> Timeline:
+    with video_stream(path) as stream:
+        return Timeline.scan(stream, path)
 
 
 def _require_whole(stream: Any, path: Path, end: float, file_end: float, last_packet_whole: bool) -> None:

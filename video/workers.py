@@ -1,5 +1,6 @@
 """One job for each clip, on as many threads as there are cores. PyAV and torch both let go of the GIL."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,9 +16,12 @@ T = TypeVar("T")
 
 
 def for_each_clip(
-    job: Callable[[Source], T], sources: Sequence[Source], label: str
+    job: Callable[[Source], T], sources: Sequence[Source], label: str, stopping: threading.Event | None = None
 ) -> Iterator[tuple[Source, T | None]]:
-    """Results in order. A clip that cannot be used is named in the log, and gives None."""
+    """Results in order. A clip that cannot be used is named in the log, and gives None.
+
+    `stopping` is set when long jobs should give up.
+    """
     cores = torch.get_num_threads()
     workers = max(1, min(cores, len(sources)))
     pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(cores // workers,))
@@ -36,5 +40,7 @@ def for_each_clip(
                 bar.update()
                 yield source, result
     finally:
+        if stopping:
+            stopping.set()
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(cores)

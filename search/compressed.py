@@ -1,0 +1,103 @@
+"""The first pass over a large gallery: FAISS on a projection that suits the queries."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+
+from clipglot.core.hubness import with_one
+from clipglot.search.items import Items
+
+_WIDTH = 192
+_SPREAD = 0.25  # real queries vary more than a bank's centres do
+_POINTS_A_LIST = 40
+_BLOCK = 32768
+
+
+@dataclass
+class Compressed:
+    """Text lies far from video, so the directions in which videos vary most are not those that queries ask about.
+
+    With M the queries' second moment, items x become y = P' M^(1/2) (x - mean), where P holds the leading
+    components of M^(1/2) x, and queries become P' M^(-1/2) q. A squared error in y is then the expected squared
+    error of a score, which is what k-means and product quantisation minimise.
+    """
+
+    mean: np.ndarray
+    for_items: np.ndarray
+    for_queries: np.ndarray
+    coarse: Any  # lists of 4-bit codes of y
+    fine: Any  # one byte for each dimension of x
+
+    @classmethod
+    def train(cls, items: Items, typical: np.ndarray) -> "Compressed":
+        lists = int(2 * np.sqrt(len(items)))
+        rows = np.sort(np.random.default_rng(0).permutation(len(items))[: _POINTS_A_LIST * lists])
+        sample, queries = items.corrected(rows), with_one(typical).astype(float)
+        moment = queries.T @ queries / len(queries)
+        moment[:-1, :-1] += _SPREAD * np.eye(typical.shape[1]) / typical.shape[1]
+        values, axes = np.linalg.eigh(moment)
+        root, mean = (axes * np.sqrt(values)) @ axes.T, sample.mean(0)
+        sample -= mean
+        width = min(_WIDTH, typical.shape[1] // 2 * 2)
+        leading = np.linalg.eigh(root @ (sample.T @ sample) @ root)[1][:, -width:]
+        leading = (
+            leading @ np.linalg.qr(np.random.default_rng(0).normal(size=(width, width)))[0]
+        )  # evens the variance
+        for_items, for_queries = (root @ leading).astype("f"), np.linalg.solve(root, leading).astype("f")
+        centres = faiss.Kmeans(width, lists, niter=8, seed=0, min_points_per_centroid=1)
+        centres.train(sample @ for_items)
+        coarse: Any = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fs", faiss.METRIC_INNER_PRODUCT)
+        coarse.quantizer.add(centres.centroids)
+        coarse.train(sample @ for_items)
+        fine = faiss.IndexScalarQuantizer(
+            len(mean), faiss.ScalarQuantizer.QT_8bit, faiss.METRIC_INNER_PRODUCT
+        )
+        fine.train(sample)
+        return cls(mean, for_items, for_queries, coarse, fine)
+
+    def fill(self, items: Items) -> None:
+        """An item goes in the list of its nearest centre, while a query opens those that score highest."""
+        self.coarse.reset()
+        self.fine.reset()
+        self.fine.codes.resize(len(items) * self.fine.code_size)  # or it would double as it grows
+        self.fine.codes.resize(0)
+        scoring, self.coarse.quantizer.metric_type = self.coarse.quantizer.metric_type, faiss.METRIC_L2
+        for start in range(0, len(items), _BLOCK):
+            block = items.corrected(slice(start, start + _BLOCK)) - self.mean
+            self.coarse.add(block @ self.for_items)
+            self.fine.add(block)
+        self.coarse.quantizer.metric_type = scoring
+
+    def candidates(
+        self, queries: np.ndarray, k: int, probes: int, depth: int, allowed: np.ndarray | None
+    ) -> np.ndarray:
+        """Rows (Q, k), the best by `fine` of `depth` from `coarse`. -1 fills a row that found too few."""
+        settings, queries = faiss.SearchParametersIVF(), with_one(queries)
+        settings.nprobe, pointer = probes, faiss.swig_ptr
+        if allowed is not None:
+            bits = np.packbits(allowed, bitorder="little")
+            settings.sel = selector = faiss.IDSelectorBitmap(len(bits), pointer(bits))  # noqa: F841 - must outlive the search
+        # einsum starts no BLAS threads, which would spin beside FAISS's.
+        _, found = self.coarse.search(
+            np.einsum("qd,dw->qw", queries, self.for_queries), max(k, depth), params=settings
+        )
+        scores, rows = np.empty((len(found), k), np.float32), np.empty((len(found), k), np.int64)
+        self.fine.search_subset(
+            len(found), pointer(queries), found.shape[1], pointer(found), k, pointer(scores), pointer(rows)
+        )
+        return rows
+
+    def write(self, folder: Path) -> None:
+        np.savez(folder / "projection.npz", self.mean, self.for_items, self.for_queries)
+        for name in ("coarse", "fine"):
+            faiss.write_index(getattr(self, name), str(folder / f"{name}.faiss"))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Compressed":
+        with np.load(folder / "projection.npz") as arrays:
+            mean, for_items, for_queries = arrays.values()
+        coarse, fine = (faiss.read_index(str(folder / f"{name}.faiss")) for name in ("coarse", "fine"))
+        return cls(mean, for_items, for_queries, coarse, fine)
