@@ -1,4 +1,4 @@
-"""What each technique adds to R@1: one epoch on 3,000 pairs, each row on top of those before it."""
+"""What each technique adds to R@1: one epoch on 2,000 pairs, each row on top of those before it."""
 
 from setting import STUDENT, TEACHER, every_third, parser, r1, some_pairs
 
@@ -11,7 +11,7 @@ from clipglot.recipes.distilling import distill
 def main():
     arguments = parser(__doc__).parse_args()
     train, flickr = arguments.data / "train", arguments.data / "flickr"
-    flags = ["--teacher", TEACHER, "--student", STUDENT, "--pairs", some_pairs(arguments, 3000)]
+    flags = ["--teacher", TEACHER, "--student", STUDENT, "--pairs", some_pairs(arguments, 2000)]
     steps = {  # a later flag overrides an earlier one
         "closed-form projection": ["--epochs", 0, "--centring", 0, "--whitening", 0, "--ranking-weight", 0],
         "regression": ["--epochs", 1],
@@ -26,7 +26,6 @@ def main():
                 *sorted(train.glob("*_native.jsonl")),
             )
         ],
-        "six frozen layers": ["--frozen-layers", 6],
     }
     for number, (name, added) in enumerate(steps.items()):
         flags, out = flags + added, arguments.work / f"ablation-{number}"

@@ -69,19 +69,20 @@ def main():
                 minutes, *timed([BIN / "clipglot", "embed", film, *flags])
             )
         )
-    # Two hours of real frame vectors, searched by the real student.
-    stored = np.load(arguments.data / "charades/frames.npz")
-    np.savez(
-        work / "hours.npz", ids=np.arange(1200), frames=stored["frames"][:7200], offsets=np.arange(0, 7201, 6)
-    )
-    searcher, waits = clipglot.Searcher(work / "hours.npz", arguments.work / "student"), []
-    for row in rows(arguments.data / "vatex/queries.jsonl")[:100]:
-        began = time.perf_counter()
-        assert searcher.search(row["zh"])[0][0].moment
-        waits.append(1000 * (time.perf_counter() - began))
-    print(
-        f"A query over two hours, with spans: median {np.median(waits):.0f} ms, longest {max(waits):.0f} ms"
-    )
+    two_hours(arguments, work)
+
+
+def two_hours(arguments, work):
+    """Of real frame vectors, searched by the student and by its export."""
+    frames = np.load(arguments.data / "charades/frames.npz")["frames"][:7200]
+    np.savez(work / "hours.npz", ids=np.arange(1200), frames=frames, offsets=np.arange(0, 7201, 6))
+    for model in ("student-onnx", "student"):
+        searcher, waits = clipglot.Searcher(work / "hours.npz", arguments.work / model), []
+        for row in rows(arguments.data / "vatex/queries.jsonl")[:100]:
+            began = time.perf_counter()
+            assert searcher.search(row["zh"])[0][0].moment
+            waits.append(1000 * (time.perf_counter() - began))
+        print(f"Two hours with spans, {model}: median {np.median(waits):.0f} ms, longest {max(waits):.0f} ms")
 
 
 if __name__ == "__main__":

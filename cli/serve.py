@@ -18,6 +18,7 @@ class Arguments(SearcherOptions):
 
 
 def run(arguments: Arguments) -> None:
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or idle FAISS threads spin on the encoder's cores
     with needing("search"):
         import uvicorn
 
@@ -28,6 +29,6 @@ def run(arguments: Arguments) -> None:
         raise InputError(
             f"--host {arguments.host} is open to other machines. Set CLIPGLOT_TOKEN to a secret first."
         )
-    app = make_app(arguments.searcher(), arguments.adapter, arguments.adapter_folder, token)
+    app = make_app(arguments.searcher(serving=True), arguments.adapter, arguments.adapter_folder, token)
     log.info("Serving on http://%s:%d", arguments.host, arguments.port)
     uvicorn.run(app, host=arguments.host, port=arguments.port, log_level="warning")

@@ -1,6 +1,7 @@
 """Running an export, with ONNX Runtime and tokenizers and without PyTorch."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,13 @@ GRAPH_FILE, TOKENIZER_FILE = "model.onnx", "tokenizer.json"
 
 
 class ExportedEncoder:
-    def __init__(self, name: str, folder: Path, facts: dict[str, Any], threads: int | None = None) -> None:
+    def __init__(self, name: str, folder: Path, facts: dict[str, Any], serving: bool = False) -> None:
+        """One query is quickest on several cores. When `serving` many, each is better off on a core of its own."""
         with needing("onnx"):
             import onnxruntime
-        settings = onnxruntime.SessionOptions()
-        settings.intra_op_num_threads = threads or min(4, joblib.cpu_count(only_physical_cores=True))
-        settings.log_severity_level = 3
+        settings, cores = onnxruntime.SessionOptions(), joblib.cpu_count(only_physical_cores=True)
+        settings.intra_op_num_threads, settings.log_severity_level = 1 if serving else min(4, cores), 3
+        self.each: Any = ThreadPoolExecutor(cores).map if serving else map
         with reading(f"the export {name}"):
             self.session = onnxruntime.InferenceSession(
                 folder / GRAPH_FILE, settings, ["CPUExecutionProvider"]
@@ -44,13 +46,12 @@ class ExportedEncoder:
         for layer in loras[0] if loras else ():
             downs, ups = zip(*(matrices[layer] for matrices in loras), strict=True)
             feeds |= {f"{layer}.lora_A": _joined(downs, 0), f"{layer}.lora_B": _joined(ups, 1)}
-        vectors = np.empty((len(texts), self.width), np.float32)
-        for row, text in enumerate(texts):
+
+        def vector(text: str) -> np.ndarray:
             ids = np.array([self.tokenizer.encode(self.facts["prompt"] + text).ids], np.int64)
-            vectors[row] = self.session.run(
-                None, {"input_ids": ids, "attention_mask": np.ones_like(ids)} | feeds
-            )[0]
-        return vectors
+            return self.session.run(None, {"input_ids": ids, "attention_mask": np.ones_like(ids)} | feeds)[0]
+
+        return np.concatenate([np.empty((0, self.width), np.float32), *self.each(vector, texts)])
 
 
 def _joined(matrices: Sequence[np.ndarray], axis: int) -> np.ndarray:

@@ -11,11 +11,11 @@ from clipglot.core.storage import digest, read_manifest
 from clipglot.deploy.exported import ExportedEncoder
 
 
-def open_export(model: str | Path) -> QueryEncoder | None:
+def open_export(model: str | Path, serving: bool = False) -> QueryEncoder | None:
     """With its own adapters. None if `model` is no export."""
     if not Path(model).is_dir() or (facts := read_manifest(model_folder(model))).get("kind") != "export":
         return None
-    export = ExportedEncoder(str(model), Path(model), facts)
+    export = ExportedEncoder(str(model), Path(model), facts, serving)
     if not (adapters := export.own_adapters()):
         return export
     adapted = AdaptedEncoder(export, export, adapters)

@@ -1,6 +1,7 @@
 """The first pass over a large gallery: FAISS on a projection that suits the queries."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ class Compressed:
         for_items, for_queries = (root @ leading).astype("f"), np.linalg.solve(root, leading).astype("f")
         centres = faiss.Kmeans(width, lists, niter=8, seed=0, min_points_per_centroid=1)
         centres.train(sample @ for_items)
-        coarse: Any = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fs", faiss.METRIC_INNER_PRODUCT)
+        coarse: Any = faiss.index_factory(width, f"IVF{lists},PQ{width}x4fsr", faiss.METRIC_INNER_PRODUCT)
         coarse.quantizer.add(centres.centroids)
         coarse.train(sample @ for_items)
         fine = faiss.IndexScalarQuantizer(
@@ -75,20 +76,20 @@ class Compressed:
         self, queries: np.ndarray, k: int, probes: int, depth: int, allowed: np.ndarray | None
     ) -> np.ndarray:
         """Rows (Q, k), the best by `fine` of `depth` from `coarse`. -1 fills a row that found too few."""
-        settings, queries = faiss.SearchParametersIVF(), with_one(queries)
-        settings.nprobe, pointer = probes, faiss.swig_ptr
+        first: Any = faiss.SearchParametersIVF()
+        both: Any = faiss.IndexRefineSearchParameters()
+        first.nprobe, both.k_factor, both.base_index_params = probes, max(1, depth / k), first
         if allowed is not None:
             bits = np.packbits(allowed, bitorder="little")
-            settings.sel = selector = faiss.IDSelectorBitmap(len(bits), pointer(bits))  # noqa: F841 - must outlive the search
-        # einsum starts no BLAS threads, which would spin beside FAISS's.
-        _, found = self.coarse.search(
-            np.einsum("qd,dw->qw", queries, self.for_queries), max(k, depth), params=settings
-        )
-        scores, rows = np.empty((len(found), k), np.float32), np.empty((len(found), k), np.int64)
-        self.fine.search_subset(
-            len(found), pointer(queries), found.shape[1], pointer(found), k, pointer(scores), pointer(rows)
-        )
-        return rows
+            first.sel = selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))  # noqa: F841 - must outlive the search
+        return self._joined.search(with_one(queries), k, params=both)[1]
+
+    @cached_property
+    def _joined(self) -> Any:
+        projection = faiss.LinearTransform(*self.for_queries.shape)
+        faiss.copy_array_to_vector(self.for_queries.T.ravel(), projection.A)
+        projection.is_trained = True
+        return faiss.IndexRefine(faiss.IndexPreTransform(projection, self.coarse), self.fine)
 
     def write(self, folder: Path) -> None:
         np.savez(folder / "projection.npz", self.mean, self.for_items, self.for_queries)

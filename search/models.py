@@ -20,9 +20,9 @@ _BANK_CAPTIONS = 8192
 
 
 def load_query_encoder(
-    model: str | Path, tokenizer: str | None = None, device: str | None = None
+    model: str | Path, tokenizer: str | None = None, device: str | None = None, serving: bool = False
 ) -> QueryEncoder:
-    if export := open_export(model):
+    if export := open_export(model, serving):
         return export
     from clipglot.video.teacher import load_text_encoder
 

@@ -23,11 +23,17 @@ class SearcherOptions(Options):
     bank: str | None = option(None, BANK_HELP)
     encoding: str | None = option(None, ENCODING_HELP)
 
-    def searcher(self) -> "Searcher":
+    def searcher(self, serving: bool = False) -> "Searcher":
         from clipglot.search.filters import read_block_list
         from clipglot.search.searcher import Searcher
 
         blocked = read_block_list(self.block_list, self.encoding) if self.block_list else ()
         return Searcher(
-            self.gallery, self.model, self.adapter, blocked=blocked, hubness=self.hubness, bank=self.bank
+            self.gallery,
+            self.model,
+            self.adapter,
+            blocked=blocked,
+            hubness=self.hubness,
+            bank=self.bank,
+            serving=serving,
         )

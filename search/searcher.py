@@ -41,8 +41,10 @@ class Searcher:
         blocked: Collection[str] = (),
         hubness: bool = True,
         bank: str | None = None,
+        serving: bool = False,
     ) -> None:
-        self.source, self.student = Path(gallery).absolute(), load_query_encoder(model)
+        """`serving` tunes an export for many queries at once, and not for the quickest single one."""
+        self.source, self.student = Path(gallery).absolute(), load_query_encoder(model, serving=serving)
         self.use_adapters(adapters)
         blocked = [blocked] if isinstance(blocked, str) else list(blocked)
         self._settings = (self.student, choose_bank(bank, [self.student])(self.student), hubness, blocked)

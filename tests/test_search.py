@@ -57,7 +57,7 @@ def test_a_large_index_is_measured_filtered_and_never_stale(tmp_path, monkeypatc
         for share in (1, 0.3, 0.003):
             allowed = generator.random(len(vectors)) < share
             found, rows = index.search(queries, 10, None if share == 1 else allowed)
-            best = np.argsort(np.where(allowed, -scores, np.inf))[:, :10]
+            best = np.argsort(np.where(allowed, -scores, np.inf))[:, : min(10, allowed.sum())]
             assert rows.shape == best.shape
             assert allowed[rows].all()
             assert (rows[:, :, None] == best[:, None]).any(1).mean() > 0.9
