@@ -8,7 +8,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
-# A reference for one test. Its own requirements have no current wheels, and the test needs none of them.
+# A reference for one test. Its own requirements have no current wheels.
 	$(BIN)/pip install --quiet --no-deps cn_clip==1.6.0
 	touch $@
 

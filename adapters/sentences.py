@@ -96,7 +96,7 @@ class SentenceMaker:
         )
 
     def _shortened(self, context: Context) -> Context:
-        """A few words around the gap teach nearly as much as a sentence, in half the time."""
+        """A few words around the gap teach nearly as much as a sentence, and cost less."""
         if self.random.random() < _WHOLE:
             return context
         before, after = context

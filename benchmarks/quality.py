@@ -44,6 +44,10 @@ def main():
     queries = [data / f"flickr/queries_{kind}.jsonl" for kind in ("translated", "machine", "native")]
     flags = ["--gallery", data / "flickr/gallery.npz", "--queries", *queries, "--teacher", TEACHER]
     command(["eval", *map(str, [*flags, "--model", TEACHER, out, "--out", arguments.work / "quality"])])
+    asked = rows(queries[1])
+    found = clipglot.Searcher(data / "flickr/gallery.npz", out).search([row["zh"] for row in asked], k=1)
+    right = [hits[0].id == row["id"] for hits, row in zip(found, asked, strict=True)]
+    print(f"R@1 through Searcher: {100 * np.mean(right):.1f}")
     teacher = clipglot.load(TEACHER)
     other_domains(data, teacher, {"published": teacher, "student": clipglot.load(out)})
 

@@ -1,5 +1,6 @@
 """Each reader against the library that defines its format."""
 
+import importlib
 import json
 import os
 import shutil
@@ -78,7 +79,7 @@ def test_a_cn_clip_file_against_the_cn_clip_package(tmp_path):
         name: mock.MagicMock() for name in ("torchvision", "torchvision.transforms")
     }  # only its images need it
     with mock.patch.dict(sys.modules, images):
-        package = pytest.importorskip("cn_clip.clip")
+        package = importlib.import_module("cn_clip.clip")
     vision = {"image_resolution": 32, "vision_layers": 1, "vision_width": 64, "vision_patch_size": 16}
     text = {
         "attention_probs_dropout_prob": 0, "hidden_act": "gelu", "hidden_dropout_prob": 0, "hidden_size": 128,

@@ -1,3 +1,4 @@
+import ast
 import re
 import subprocess
 import sys
@@ -19,8 +20,12 @@ MAY_IMPORT = {
 
 @pytest.mark.parametrize("package", MAY_IMPORT)
 def test_a_package_imports_only_those_below_it(package):
-    source = "\n".join(path.read_text(encoding="utf-8") for path in (ROOT / package).rglob("*.py"))
-    imported = set(re.findall(r"^\s*(?:from|import) clipglot\b\.?(\w*)", source, re.MULTILINE))
+    nodes = [
+        node for path in (ROOT / package).rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))
+    ]
+    names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    imported = {f"{name}.".split(".")[1] for name in names if name.startswith("clipglot")}
     assert imported
     assert imported <= MAY_IMPORT[package] | {package}
 
