@@ -7,7 +7,7 @@ from pathlib import Path
 from clipglot.cli import search
 from clipglot.core.options import Options, option
 
-_QUERY = "红色的甜甜圈向右移动"
+_QUERY = "红色的甜甜圈变大"
 _YOUR_OWN = """
 For your own data:
 
@@ -27,7 +27,7 @@ def run(arguments: Arguments) -> None:
     adapter = Sample(arguments.out).adapter()
     print("\nThe videos and captions are synthetic. The tables are for combinations that training never saw.")
     gallery, student = arguments.out / "test-gallery", str(arguments.out / "student")
-    print(f"\nThe best clips for {_QUERY} (a red doughnut moves right):")
+    print(f"\nThe best clips for {_QUERY} (a red doughnut grows):")
     search.run(search.Arguments(query=[_QUERY], k=3, gallery=gallery, model=student, adapter=[str(adapter)]))
     print(
         "Try:",
