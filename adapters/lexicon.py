@@ -7,7 +7,7 @@ from pathlib import Path
 from clipglot.adapters.matching import Matcher, normal
 from clipglot.adapters.spelling import key, scripts
 from clipglot.adapters.term import Term
-from clipglot.core.captions import caption_column
+from clipglot.core.columns import caption_column
 from clipglot.core.errors import InputError, some
 from clipglot.core.tables import Row, read_table
 

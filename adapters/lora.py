@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Sequence
 from contextvars import ContextVar
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from clipglot.adapters.start import adapted_layers
 from clipglot.adapters.stored import Matrices
-from clipglot.core.encoder import TextEncoder, weights_identity
+from clipglot.core.encoder import TextEncoder
 
 _ACTIVE = ContextVar[Sequence[Matrices]]("loras", default=())
 _HOOKED = weakref.WeakSet[TextEncoder]()
@@ -33,9 +33,9 @@ class LoraRunner:
             layer.register_forward_hook(partial(_add, name))
         _HOOKED.add(encoder)
 
-    @cached_property
+    @property
     def identity(self) -> str:
-        return weights_identity(self.encoder)
+        return self.encoder.weights_hash
 
     def encode_with(self, texts: Sequence[str], loras: Sequence[Matrices]) -> np.ndarray:
         token = _ACTIVE.set(loras)

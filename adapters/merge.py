@@ -9,7 +9,6 @@ import torch
 from tokenizers import normalizers
 
 from clipglot.adapters.stored import read_adapters, require_fit, shared_terms
-from clipglot.core.encoder import weights_identity
 from clipglot.core.errors import InputError
 from clipglot.core.models.load import load_encoder
 from clipglot.core.models.modules import write_modules
@@ -23,7 +22,7 @@ def merge(model: str, names: Sequence[str], out: Path) -> None:
     student, adapters = load_encoder(model), read_adapters(names)
     if not student.record:
         raise InputError(f"{model} is no clipglot student. Merge into it with PEFT's merge_and_unload.")
-    identity = weights_identity(student)
+    identity = student.weights_hash
     for adapter in adapters:
         require_fit(adapter, model, identity)
     for first, second in itertools.combinations(adapters, 2):

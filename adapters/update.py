@@ -19,10 +19,11 @@ from clipglot.adapters.start import detectors
 from clipglot.adapters.stored import Adapter, read_adapter
 from clipglot.adapters.task import AdapterTask
 from clipglot.adapters.term import Term
-from clipglot.adapters.usage import Usage
-from clipglot.core.captions import CaptionFile, caption_column, read_captions
+from clipglot.adapters.usage import MOST_SENTENCES, Usage
+from clipglot.core.caption_files import stream_captions
+from clipglot.core.captions import CaptionFile
+from clipglot.core.columns import language_tags
 from clipglot.core.console import log
-from clipglot.core.encoder import weights_identity
 from clipglot.core.errors import InputError, some
 from clipglot.core.gallery import Gallery, open_gallery
 from clipglot.core.hardware import suit_attention
@@ -52,12 +53,12 @@ class AdapterTraining:
             raise InputError("--pairs is missing. Training sentences are made from its captions.")
         changes = read_lexicon(options.lexicon, options.encoding) if options.lexicon else []
         self.terms = updated(earlier.terms if earlier else [], changes, options.remove)
-        files = [read_captions(name, options.encoding) for name in options.pairs]
+        files = [stream.sample(MOST_SENTENCES) for stream in stream_captions(options.pairs, options.encoding)]
         named = options.language or (earlier.facts["language"] if earlier else None)
         self.usage = Usage(files, _language(named, self.terms, files))
         self.gallery = open_gallery(options.train_gallery) if options.train_gallery else test_gallery
         self.student = load_encoder(model).to(run.device)
-        self.identity = weights_identity(self.student)
+        self.identity = self.student.weights_hash
         for gallery in filter(None, (self.gallery, test_gallery)):
             gallery.require_member(self.student)
         if earlier and earlier.facts["student"] != self.identity:  # the new student may be in another space
@@ -167,9 +168,9 @@ def _language(named: str | None, terms: Sequence[Term], files: Sequence[CaptionF
     """The one that the meanings are in; else the one that English captions are paired with."""
     present = list(dict.fromkeys(tag for file in files for tag in file.languages))
     if named:
-        if (tag := caption_column(named)) not in present:
+        if (tag := language_tags([named])[0]) not in present:
             raise InputError(f"--pairs has no {named!r} column: it has {some(present)}.")
-        return str(tag)
+        return tag
     others = [tag for tag in present if tag != "en"]
     meant = {tag for term in terms for tag in term.meanings} - {"en", MEANING}
     if len(candidates := [tag for tag in others if tag in meant] or others or present) > 1:

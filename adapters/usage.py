@@ -15,7 +15,7 @@ GAP = "_"
 _WHOLE_WORD = (
     1.04  # a part of a word occurs at least as often as the word, so known words get a bonus for length
 )
-_MOST_SENTENCES = 100_000
+MOST_SENTENCES = 100_000
 _UNIT = re.compile(f"{RUN_ON.pattern}|{SPACED.pattern}+")  # a character, or a spaced word
 _HAN_SPACES = re.compile(r"(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])")
 _LONGEST_WORD, _COUNTED_ON, _CANDIDATES, _NEIGHBOURS = 4, 200, 40, 40
@@ -55,7 +55,7 @@ class Usage:
         rows = [row.texts for file in files for row in file.rows if language in row.texts]
         twins = {
             _HAN_SPACES.sub("", " ".join(normal(texts[language]).split())): texts.get("en", "")
-            for texts in rows[:: 1 + len(rows) // _MOST_SENTENCES]
+            for texts in rows[:: 1 + len(rows) // MOST_SENTENCES]
         }
         self.holding = cache(self._holding)
         self.language, self.sentences = language, list(twins)

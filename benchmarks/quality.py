@@ -1,4 +1,4 @@
-"""Train the Chinese student in 20 minutes, and compare it with the teacher and the published model."""
+"""Train the Chinese student for 20 minutes and for two epochs, and compare it with the teacher and its peer."""
 
 import numpy as np
 from setting import TEACHER, full_inputs, parser, recipe, rows, timed
@@ -33,23 +33,31 @@ def other_domains(data, teacher, models):
 
 def main():
     arguments = parser(__doc__).parse_args()
-    data, out = arguments.data, arguments.work / "student"
-    if not (out / "clipglot.json").exists():
-        seconds, peak = timed(recipe("distill_zh", *full_inputs(data), "--minutes", 20, "--out", out))
-        print(f"The command took {seconds:.0f} s, and {peak:.2f} GB with its launcher.", flush=True)
+    data, out, longer = arguments.data, arguments.work / "student", arguments.work / "student-2-epochs"
+    for folder, length in ((out, ["--minutes", 20]), (longer, ["--epochs", 2])):
+        if not (folder / "clipglot.json").exists():
+            seconds, peak = timed(recipe("distill_zh", *full_inputs(data), *length, "--out", folder))
+            print(f"The command took {seconds:.0f} s, and {peak:.2f} GB with its launcher.", flush=True)
 
     import clipglot
     from clipglot.cli.main import main as command
 
     queries = [data / f"flickr/queries_{kind}.jsonl" for kind in ("translated", "machine", "native")]
     flags = ["--gallery", data / "flickr/gallery.npz", "--queries", *queries, "--teacher", TEACHER]
-    command(["eval", *map(str, [*flags, "--model", TEACHER, out, "--out", arguments.work / "quality"])])
+    command(
+        ["eval", *map(str, [*flags, "--model", TEACHER, out, longer, "--out", arguments.work / "quality"])]
+    )
     asked = rows(queries[1])
-    found = clipglot.Searcher(data / "flickr/gallery.npz", out).search([row["zh"] for row in asked], k=1)
-    right = [hits[0].id == row["id"] for hits, row in zip(found, asked, strict=True)]
-    print(f"R@1 through Searcher: {100 * np.mean(right):.1f}")
+    for student in (out, longer):
+        found = clipglot.Searcher(data / "flickr/gallery.npz", student).search(
+            [row["zh"] for row in asked], k=1
+        )
+        right = [hits[0].id == row["id"] for hits, row in zip(found, asked, strict=True)]
+        print(f"R@1 of {student.name} through Searcher: {100 * np.mean(right):.1f}", flush=True)
     teacher = clipglot.load(TEACHER)
-    other_domains(data, teacher, {"published": teacher, "student": clipglot.load(out)})
+    other_domains(
+        data, teacher, {"published": teacher} | {one.name: clipglot.load(one) for one in (out, longer)}
+    )
 
 
 if __name__ == "__main__":

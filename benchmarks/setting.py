@@ -60,7 +60,7 @@ def timed(command, cache=None):
                 peak = max(
                     peak, sum(one.memory_info().rss for one in [process, *process.children(recursive=True)])
                 )
-                process.wait(0.2)
+                process.wait(min(0.2, 0.005 + (time.time() - began) / 20))
             except (psutil.TimeoutExpired, psutil.NoSuchProcess):
                 pass
         if status := process.wait():
@@ -85,7 +85,7 @@ def r1(model, gallery, queries):
     """Plain text-to-image R@1 of a loaded model on the Chinese text of `queries`."""
     from clipglot.core.gallery import open_gallery
     from clipglot.core.ranks import recall
-    from clipglot.eval.queries import Queries
+    from clipglot.eval.queries import read_queries
 
-    asked = Queries.read(queries, open_gallery(gallery))
-    return round(recall(asked.text_ranks("zh", model.encode(asked.file.column("zh"))), 1), 1)
+    (asked,) = read_queries([queries], open_gallery(gallery))
+    return round(recall(asked.rank("zh", model.encode(asked.file.column("zh"))).plain, 1), 1)

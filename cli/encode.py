@@ -23,8 +23,9 @@ class Arguments(Options):
 
 
 def _sentences(arguments: Arguments) -> Sequence[str]:
-    from clipglot.core.captions import caption_column, read_captions
-    from clipglot.core.plaintext import read_text
+    from clipglot.core.caption_files import read_captions
+    from clipglot.core.columns import language_tags
+    from clipglot.core.plaintext import lines_of
 
     if arguments.texts and arguments.file:
         raise InputError("Give sentences or --file, not both.")
@@ -34,14 +35,14 @@ def _sentences(arguments: Arguments) -> Sequence[str]:
             raise InputError(
                 f"{table.source} has the columns {', '.join(table.languages)}. Choose a --language."
             )
-        language = caption_column(arguments.language or table.languages[0]) or str(arguments.language)
+        language = (language_tags([arguments.language]) if arguments.language else table.languages)[0]
         table.require_language(language)
         return table.column(language)
     if arguments.texts:
         return arguments.texts
     with reading(arguments.file or "standard input"):
-        text = read_text(Path(arguments.file), arguments.encoding) if arguments.file else sys.stdin.read()
-    return [line.strip() for line in text.replace("\r", "\n").split("\n") if line.strip()]
+        lines = lines_of(Path(arguments.file), arguments.encoding) if arguments.file else sys.stdin
+        return list(filter(None, map(str.strip, lines)))
 
 
 def run(arguments: Arguments) -> None:
@@ -56,7 +57,7 @@ def run(arguments: Arguments) -> None:
         raise InputError("There are no sentences to encode.")
     vectors = clipglot.load(arguments.model, arguments.adapter, tokenizer=arguments.tokenizer).encode(texts)
     if arguments.out:
-        with replacing(arguments.out) as scratch:
+        with replacing(arguments.out, new=True) as scratch:
             np.save(scratch, vectors)
         return
     for text, vector in zip(texts, vectors, strict=True):

@@ -33,7 +33,7 @@ class Arguments(Options):
 def run(arguments: Arguments) -> int:
     from clipglot.core.gallery import choose_teacher, open_gallery
     from clipglot.eval.baseline import read_baseline, regressions
-    from clipglot.eval.queries import Queries
+    from clipglot.eval.queries import read_queries
     from clipglot.eval.report import check_report_folder, print_report, write_report
 
     if arguments.out:
@@ -42,7 +42,7 @@ def run(arguments: Arguments) -> int:
     gallery, others = open_gallery(arguments.gallery), [open_gallery(name) for name in arguments.own_gallery]
     if unknown := [other.name for other in others if not other.teacher]:
         raise InputError(f"{unknown[0]} does not record its model. Make it with embed or import-vectors.")
-    files = [Queries.read(source, gallery, arguments.encoding) for source in dict.fromkeys(arguments.queries)]
+    files = read_queries(arguments.queries, gallery, arguments.encoding)
     teacher = choose_teacher(arguments.teacher, gallery)
     if not arguments.model and not (teacher and any("en" in queries.file.languages for queries in files)):
         raise InputError("There is nothing to measure. Give --model, or --teacher and English queries.")

@@ -23,5 +23,5 @@ def run(arguments: Arguments) -> None:
     frames: dict = (
         {} if gallery.frames is None else {"frames": gallery.frames, "offsets": gallery.frame_offsets}
     )
-    with replacing(arguments.out) as scratch:
+    with replacing(arguments.out, new=True) as scratch:
         np.savez(scratch, ids=gallery.ids, vectors=gallery.vectors, **frames)

@@ -16,7 +16,6 @@ class Arguments(Options):
 
 def run(arguments: Arguments) -> None:
     import dataclasses
-    import shutil
 
     from clipglot.core.gallery import DATA_FOLDERS, open_gallery, save_gallery
     from clipglot.core.space import Space
@@ -30,9 +29,8 @@ def run(arguments: Arguments) -> None:
     )
     gallery.require_teacher(teacher)
     space = Space.of(teacher)
-    with locked(arguments.out) as scratch:
+    with locked(arguments.out):
         refuse_other_work(arguments.out, ours=DATA_FOLDERS)
         save_gallery(
             dataclasses.replace(gallery, space=space, facts={"teacher": space.teacher}), arguments.out
         )
-        shutil.rmtree(scratch)

@@ -54,7 +54,7 @@ def _show(arguments: Arguments, headers: list[str], rows: list[list[str]], recor
 
 
 def run(arguments: Arguments) -> None:
-    from clipglot.core.captions import read_captions
+    from clipglot.core.caption_files import read_captions
     from clipglot.search.filters import parse_where
     from clipglot.search.library import best_texts
 
@@ -62,11 +62,7 @@ def run(arguments: Arguments) -> None:
         raise InputError("Give a sentence, or --video. --texts goes with --video.")
     where, searcher = parse_where(arguments.where), arguments.searcher()
     if arguments.video and arguments.texts:
-        texts = [
-            text
-            for row in read_captions(arguments.texts, arguments.encoding).rows
-            for text in row.texts.values()
-        ]
+        texts = read_captions(arguments.texts, arguments.encoding).texts()
         best = best_texts(searcher.video_vector(arguments.video), texts, searcher.encoder, arguments.k)
         rows = [[text, f"{score:.3f}"] for text, score in best]
         return _show(

@@ -79,6 +79,11 @@ class TextEncoder(nn.Module):
         shape = (self.pooling, repr(self.head), self.prompt, self.splitter().to_str())
         return weights_identity(self, json.dumps(config, sort_keys=True, default=str), *shape)
 
+    @cached_property
+    def weights_hash(self) -> str:
+        """What an adapter knows its student by."""
+        return weights_identity(self)
+
     def splitter(self) -> Any:
         splitter = self.tokenizer.backend_tokenizer
         splitter.no_padding()
@@ -86,7 +91,7 @@ class TextEncoder(nn.Module):
         return splitter
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
-        prompted = [self.prompt + text for text in texts]
+        prompted = (self.prompt + text for text in texts)
         return Tokens.of(prompted, self.splitter(), self.tokenizer.pad_token_id or 0)
 
     def token_spans(self, text: str) -> list[tuple[int, int]]:

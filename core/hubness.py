@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from clipglot.core.disk import Vectors
 from clipglot.core.vectors import unit
 
 _MOST_CENTRES = 2048
 _CAPTIONS_A_CENTRE = 8
 _FEWEST_CAPTIONS = 3
 _ROUNDS = 3
-_WEIGHT, _NEAREST = 0.75, 16
+WEIGHT, _NEAREST = 0.6, 16
 
 
-def make_bank(queries: np.ndarray) -> np.ndarray:
+def make_bank(queries: np.ndarray | Vectors) -> np.ndarray:
     """Spherical k-means centres (K, D) of unit vectors (N, D).
 
     A bank is shared with its student. Centres of several captions go in it, never one caption's own vector.
@@ -27,16 +28,11 @@ def make_bank(queries: np.ndarray) -> np.ndarray:
 
 
 def hubness(items: np.ndarray, bank: np.ndarray) -> np.ndarray:
-    """What to subtract from each (N, D) item's scores: 0.75 x its mean score over its nearest bank queries."""
+    """What to subtract from each (N, D) item's scores: `WEIGHT` x its mean score over its nearest bank queries."""
     nearest = int(np.clip(len(bank) // 64, 1, _NEAREST))
     parts = np.array_split(items, 1 + len(items) // 4096)
     best = (np.partition(part @ bank.T, -nearest, axis=1)[:, -nearest:].mean(1) for part in parts)
-    return _WEIGHT * np.concatenate(list(best))
-
-
-def corrected(queries: np.ndarray, items: np.ndarray, bank: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Both one column wider, so that their inner products are the corrected scores."""
-    return with_one(queries), np.concatenate([items, -hubness(items, bank)[:, None]], axis=1)
+    return WEIGHT * np.concatenate(list(best))
 
 
 def with_one(queries: np.ndarray) -> np.ndarray:

@@ -2,17 +2,19 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import xxhash
+from more_itertools import chunked
 
-from clipglot.core.errors import InputError, reading
+from clipglot.core.errors import InputError, reading, writing
 
 FORMAT_VERSION = 1
 MANIFEST = "clipglot.json"
+SCRATCH_FILES = ".[0-9]*.part.*"  # what a command leaves if it is killed while `replacing` a file
 
 
 def cache_folder() -> Path:
@@ -25,18 +27,33 @@ def digest(value: object) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True, default=str).encode())
 
 
+def digest_lists(lists: Iterable[Iterable[object]]) -> str:
+    """The `digest` of a list of lists that are too long to hold."""
+    state = xxhash.xxh3_128()
+    for number, values in enumerate(lists):
+        state.update(b"], [" if number else b"[[")
+        for turn, part in enumerate(chunked(values, 8192)):
+            state.update(b", " * bool(turn) + json.dumps(part)[1:-1].encode())
+    state.update(b"]]")
+    return state.hexdigest()
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, new: bool = False) -> Iterator[Path]:
     """Yield a scratch file that takes the place of `path` once the block has filled it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    scratch = path.with_name(f".{os.getpid()}.part.{path.name}")
     try:
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+        if new and path.exists():
+            raise InputError(f"Another command has just written {path}. Choose another --out.")
         scratch.replace(path)
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def require_new_file(path: Path, suffix: str) -> None:
@@ -53,8 +70,8 @@ def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def read_json(path: Path) -> Any:
-    with reading(path):
+def read_json(path: Path, remedy: str = "") -> Any:
+    with reading(f"{path} ({remedy})" if remedy else path):
         return json.loads(path.read_bytes())
 
 

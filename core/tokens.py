@@ -1,11 +1,12 @@
 """Tokenized sentences, and batches of them with little padding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 import torch
+from more_itertools import chunked
 from tokenizers import Tokenizer
 
 _CHUNK = 8192
@@ -22,10 +23,10 @@ class Tokens:
     pad_id: int
 
     @classmethod
-    def of(cls, texts: Sequence[str], tokenizer: Tokenizer, pad_id: int) -> "Tokens":
+    def of(cls, texts: Iterable[str], tokenizer: Tokenizer, pad_id: int) -> "Tokens":
         ids, counts = [np.zeros(0, np.int32)], list[int]()
-        for start in range(0, len(texts), _CHUNK):
-            sentences = [one.ids for one in tokenizer.encode_batch_fast(list(texts[start : start + _CHUNK]))]
+        for part in chunked(texts, _CHUNK):
+            sentences = [one.ids for one in tokenizer.encode_batch_fast(part)]
             ids.append(np.fromiter(chain.from_iterable(sentences), np.int32))
             counts += map(len, sentences)
         lengths = np.array(counts, np.int64)

@@ -56,10 +56,9 @@ def _require_repo_id(name: str) -> None:
 
 
 def _identity(model: str) -> str:
-    from clipglot.core.encoder import weights_identity
     from clipglot.core.models.load import load_encoder
 
-    return weights_identity(load_encoder(model))
+    return load_encoder(model).weights_hash
 
 
 def _with_hub_student(adapter: Adapter, repo_id: str, base_model: str | None, dry_run: bool) -> Adapter:

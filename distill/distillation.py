@@ -42,18 +42,10 @@ class Distillation:
 
     def __init__(self, options: DistillOptions, run: Run, test_gallery: Gallery | None = None) -> None:
         self.options, self.run = options, run
-        self.corpus, captions = read_corpus(options)
+        self.corpus = read_corpus(options)
         self.gallery = open_gallery(options.train_gallery) if options.train_gallery else None
-        anchors = {self.corpus.ids[item] for item in self.corpus.described[:, 0]}.union(
-            self.gallery.ids if self.gallery else ()
-        )
-        for file in captions:
-            if not any(item in anchors for row in file.rows for item in row.ids):
-                raise InputError(
-                    f"No id of {file.source}, such as {some(file.rows[0].ids)}, is in --pairs or --train-gallery. "
-                    "A caption is learnt from its item's English captions or video."
-                )
-        if options.contrastive_epochs and (self.corpus.places_in(self.gallery) < 0).all():
+        self.corpus.require_anchors(places := self.corpus.places_in(self.gallery))
+        if options.contrastive_epochs and (places < 0).all():
             raise InputError("--contrastive-epochs needs a --train-gallery that holds the captions' videos.")
         if not (teacher := choose_teacher(options.teacher, self.gallery, test_gallery)):
             raise InputError("--teacher is missing, and no gallery records one.")
@@ -66,7 +58,7 @@ class Distillation:
         self.workspace = run.workspace(
             models | {"pairs": self.corpus.identity, "captions": None, "train_gallery": videos}
         )
-        self.space, self.languages = Space.of(self.teacher), set(self.corpus.languages.tolist())
+        self.space, self.languages = Space.of(self.teacher), set(np.unique(self.corpus.languages).tolist())
         earlier = self.student.record
         self.earlier = earlier if earlier and earlier.space.is_same(self.space) else None
         # Languages that the student knows and the files lack. Nothing could rehearse them.
@@ -89,6 +81,7 @@ class Distillation:
         del self.teacher  # its memory is better spent on training
         release_memory()
         lessons = Lessons(corpus, student.tokenize(corpus.texts), targets, self.gallery, options)
+        del targets  # centring replaces them
         if not len(lessons.pairs):
             raise InputError("The teacher reached no pair within --minutes. Allow more time.")
         if self.absent and self.earlier:
@@ -104,7 +97,7 @@ class Distillation:
         counts = {name: len(getattr(lessons, name)) for name in ("pairs", "captions", "validation")}
         log.info("%(pairs)d pairs and %(captions)d captions to learn, %(validation)d pairs held out.", counts)
         log.info("Centring %(centring)g, whitening %(whitening)g.", chosen)
-        bank = make_bank(targets)
+        bank = make_bank(lessons.targets)
         with rows_in_use(student, lessons.tokens, fixed):
             training = (
                 counts | chosen | {"precision": run.precision} | self._stages(lessons, seconds_needed_after)

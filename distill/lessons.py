@@ -1,12 +1,20 @@
 """Which of a corpus's texts train, which validate, and what each is pulled towards."""
 
+from collections.abc import Iterator
+from functools import cached_property
+
 import numpy as np
+import torch
 
 from clipglot.core.centring import Centring
+from clipglot.core.disk import Vectors
 from clipglot.core.gallery import Gallery
 from clipglot.core.tokens import Tokens
+from clipglot.core.vectors import unit
 from clipglot.distill.corpus import Corpus
 from clipglot.distill.options import DistillOptions
+
+_BLOCK = 4096
 
 
 class Lessons:
@@ -16,7 +24,7 @@ class Lessons:
         self,
         corpus: Corpus,
         tokens: Tokens,
-        targets: np.ndarray,
+        targets: Vectors,
         gallery: Gallery | None,
         options: DistillOptions,
     ) -> None:
@@ -35,5 +43,24 @@ class Lessons:
         self.doubts = np.zeros(len(corpus.texts), np.float32)  # for each pair, the most that training had
 
     def centre(self, centring: Centring) -> None:
-        for part in np.array_split(self.targets, 1 + len(self.targets) // 4096):
-            part[:] = centring(part)
+        plain = self.targets
+        blocks = (centring(plain[at : at + _BLOCK]) for at in range(0, len(plain), _BLOCK))
+        self.targets = Vectors.spilled(blocks, len(plain), plain.width)
+
+    @cached_property
+    def item_means(self) -> Vectors:
+        """For each item, the direction of its English captions' targets."""
+        items, rows = self.described[np.argsort(self.described[:, 0], kind="stable")].T
+        count, width = len(self.corpus.ids), self.targets.width
+
+        def blocks() -> Iterator[np.ndarray]:
+            for first in range(0, count, _BLOCK):
+                sums = torch.zeros(min(_BLOCK, count - first), width)
+                own = np.arange(*np.searchsorted(items, [first, first + _BLOCK]))
+                for part in np.array_split(own, 1 + len(own) // _BLOCK):
+                    sums.index_add_(
+                        0, torch.from_numpy(items[part] - first), torch.from_numpy(self.targets[rows[part]])
+                    )
+                yield unit(sums.numpy())
+
+        return Vectors.spilled(blocks(), count, width)

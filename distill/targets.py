@@ -8,6 +8,7 @@ import numpy as np
 
 from clipglot.core.cache import CHUNK, VectorCache
 from clipglot.core.console import log, progress_bar
+from clipglot.core.disk import Vectors
 from clipglot.core.encoder import TextEncoder
 from clipglot.core.run import Run
 from clipglot.core.storage import read_json, write_json
@@ -16,10 +17,11 @@ _SHARE_OF_TIME = 0.35
 _FIRST_CHUNK = 256
 
 
-def teacher_vectors(teacher: TextEncoder, english: Sequence[str], run: Run, scratch: Path) -> np.ndarray:
+def teacher_vectors(teacher: TextEncoder, english: Sequence[str], run: Run, scratch: Path) -> Vectors:
     """Vectors for as many of the first sentences as time allows. A resumed run gets the same number."""
     cache, plan = VectorCache.of(teacher, run.precision), scratch / "targets.json"
-    resumed = run.agreed(read_json(plan) if (scratch / "checkpoint.safetensors").exists() else None)
+    resuming = (scratch / "checkpoint.safetensors").exists()
+    resumed = run.agreed(read_json(plan, f"delete {scratch} to start again") if resuming else None)
     left = None if resumed else run.seconds_left()
     deadline = time.time() + _SHARE_OF_TIME * left if left is not None else np.inf
     wanted, done = resumed or len(english), 0
@@ -39,4 +41,5 @@ def teacher_vectors(teacher: TextEncoder, english: Sequence[str], run: Run, scra
     if run.is_main:
         write_json(plan, done)
     run.accelerator.wait_for_everyone()
-    return cache.encode(english[:done])
+    blocks = (cache.encode(english[at : min(done, at + CHUNK)]) for at in range(0, done, CHUNK))
+    return Vectors.spilled(blocks, done, teacher.width)

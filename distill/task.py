@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from clipglot.core.batches import similar_length_batches
+from clipglot.core.disk import Vectors
 from clipglot.core.encoder import TextEncoder
 from clipglot.core.hardware import autocast
 from clipglot.core.losses import contrastive_loss, ranking_loss, regression_loss, scores_against
@@ -30,14 +31,9 @@ class DistillTask(Task):
     ) -> None:
         super().__init__()
         self.student, self.lessons, self.options, self.precision = student, lessons, options, precision
-        corpus, targets, gallery = lessons.corpus, lessons.targets, lessons.gallery
-        self.corpus, self.tokens = corpus, lessons.tokens
-        self.targets = torch.from_numpy(targets)
-        self.videos = torch.from_numpy(np.array(gallery.vectors)) if gallery else None
-        self.item_means = torch.zeros(len(corpus.ids), targets.shape[1])
-        for items, rows in (part.T for part in torch.from_numpy(lessons.described).split(8192)):
-            self.item_means.index_add_(0, items, self.targets[rows])
-        normalize(self.item_means, out=self.item_means)
+        corpus, gallery = lessons.corpus, lessons.gallery
+        self.corpus, self.tokens, self.targets = corpus, lessons.tokens, lessons.targets
+        self.videos = Vectors(gallery.vectors) if gallery else None
         self.bank_rows = np.unique(corpus.twins[lessons.pairs])
         self.rivals = self._rows(self.targets, _drawn(self.bank_rows, np.random.default_rng(0)))
         self.bank_items = np.intersect1d(
@@ -82,8 +78,8 @@ class DistillTask(Task):
         self.lessons.doubts[rows] = np.maximum(self.lessons.doubts[rows], doubts.cpu().numpy())
         return torch.lerp(vectors.detach(), vectors, trust(doubts)[:, None])
 
-    def _rows(self, table: Tensor, rows: np.ndarray) -> Tensor:
-        return table[rows].to(self.student.device)
+    def _rows(self, table: Vectors, rows: np.ndarray) -> Tensor:
+        return torch.from_numpy(table[rows]).to(self.student.device)
 
     def _pair_loss(self, vectors: Tensor, rows: np.ndarray, generator: np.random.Generator) -> Tensor:
         """Be where the teacher is, and rank captions and videos as it does."""
@@ -103,7 +99,8 @@ class DistillTask(Task):
         items = self.corpus.items[rows]
         described = self.lessons.has_english[items]
         others = _drawn(self.bank_items, generator)
-        loss = self._picking(vectors[described], self.item_means, items[described], others, _TEXT_TEMPERATURE)
+        means = self.lessons.item_means if described.any() else self.targets  # made only once it is needed
+        loss = self._picking(vectors[described], means, items[described], others, _TEXT_TEMPERATURE)
         return loss + self.video_loss(vectors[~described], rows[~described], generator)
 
     def video_loss(self, vectors: Tensor, rows: np.ndarray, generator: np.random.Generator) -> Tensor:
@@ -113,7 +110,7 @@ class DistillTask(Task):
         return self._picking(vectors, self.videos, own, others, _VIDEO_TEMPERATURE)
 
     def _picking(
-        self, vectors: Tensor, table: Tensor, own: np.ndarray, others: np.ndarray, temperature: float
+        self, vectors: Tensor, table: Vectors, own: np.ndarray, others: np.ndarray, temperature: float
     ) -> Tensor:
         if not len(own):
             return vectors.sum()
@@ -132,7 +129,7 @@ class DistillTask(Task):
         with autocast(self.student.device, "fp32"):
             loss = self._pair_loss(vectors.to(self.student.device), rows, np.random.default_rng(0))
         english, answers = np.unique(self.corpus.twins[rows], return_inverse=True)
-        found = ranks(vectors.numpy(), self.targets[english].numpy(), one_answer_each(answers))
+        found = ranks(vectors.numpy(), self.targets[english], one_answer_each(answers))
         return {"loss": float(loss) / len(rows), "matching_r1": recall(found, 1)}
 
 

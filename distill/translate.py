@@ -6,11 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from clipglot.core.cache import TextCache
-from clipglot.core.captions import language_tags, read_captions
+from clipglot.core.caption_files import read_caption_files
+from clipglot.core.columns import language_tags
 from clipglot.core.console import log, progress_bar
 from clipglot.core.encoder import weights_identity
 from clipglot.core.hardware import use_whole_cpu
-from clipglot.core.storage import require_new_file, write_text
+from clipglot.core.storage import replacing, require_new_file
 from clipglot.distill.translator import Translator
 
 
@@ -28,7 +29,7 @@ def translate(
     require_new_file(out, ".jsonl")
     tags, tables = (
         [tag for tag in language_tags(languages) if tag != "en"],
-        [read_captions(n, encoding) for n in files],
+        read_caption_files(files, encoding),
     )
     for table in tables:
         table.require_language("en")
@@ -55,5 +56,6 @@ def translate(
     lines = (
         json.dumps(item | row.texts, ensure_ascii=False) + "\n" for item, row in zip(ids, rows, strict=True)
     )
-    write_text(out, "".join(lines))
+    with replacing(out, new=True) as scratch, scratch.open("w", encoding="utf-8") as file:
+        file.writelines(lines)
     log.info("Wrote %d rows to %s.", len(rows), out)

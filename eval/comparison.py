@@ -11,8 +11,9 @@ from clipglot.core.centring import Centring
 from clipglot.core.encoder import TextEncoder
 from clipglot.core.errors import InputError, some
 from clipglot.core.gallery import Gallery
+from clipglot.core.hubness import hubness
 from clipglot.core.query_encoder import QueryEncoder
-from clipglot.core.ranks import recall
+from clipglot.core.ranks import recall, summarise
 from clipglot.core.record import StudentRecord
 from clipglot.core.space import Space
 from clipglot.core.storage import stamped
@@ -46,7 +47,7 @@ class Entrant(NamedTuple):
     role: str
     record: StudentRecord | None
     gallery: Gallery
-    bank: np.ndarray | None
+    hubness: np.ndarray | None  # of each item
     model: QueryEncoder | None = None
 
 
@@ -78,7 +79,13 @@ class Comparison:
                 )
         centring, described = self._centring(models)
         bank = bank or choose_bank(None, models)
-        entrants = [Entrant(m.name, "model", m.record, self.gallery, bank(m), m) for m in models]
+        banks = [bank(model) for model in models]
+        distinct = {id(one): one for one in banks if one is not None and len(one)}  # models mostly share one
+        penalties = {key: hubness(self.gallery.vectors, one) for key, one in distinct.items()}
+        entrants = [
+            Entrant(m.name, "model", m.record, self.gallery, penalties.get(id(one)), m)
+            for m, one in zip(models, banks, strict=True)
+        ]
         entrants += [Entrant(m.name, "model", m.record, own, None, m) for m, own in apart]
         scored = [self._file_records(queries, entrants, centring) for queries in self.files]
         tables = {
@@ -110,28 +117,28 @@ class Comparison:
 
         def add(entrant: Entrant, language: str, vectors: np.ndarray) -> None:
             asked = queries if entrant.gallery is self.gallery else Queries.of(queries.file, entrant.gallery)
-            ranks = asked.text_ranks(language, vectors)
+            ranks, corrected, _ = ranking = asked.rank(language, vectors, entrant.hubness)
             found = dict(zip(asked.rows(language), ranks, strict=True))
             if entrant.role == "model":
                 rivals[language].append((entrant.name, ranks))
             else:
                 references[entrant.role] = found
             record: Record = {"model": entrant.name, "role": entrant.role, "query_file": asked.file.source}
-            record |= {"language": language, "gallery": asked.gallery.name} | asked.score(
-                language, vectors, ranks
-            )
+            record |= {"language": language, "gallery": asked.gallery.name} | asked.score(language, ranking)
             record |= {f"share_of_{role}": _share(found, references.get(role)) for role in _REFERENCES}
-            record["hubness_corrected"] = asked.corrected_score(language, vectors, entrant.bank)
+            record["hubness_corrected"] = (
+                None if corrected is None else summarise(corrected, asked.items(language))
+            )
             records.append(
                 record | _overlap(entrant.record, asked, language) | details(asked, language, vectors, ranks)
             )
 
-        teacher, bank = self.teacher, entrants[0].bank if entrants else None
+        teacher, hubs = self.teacher, entrants[0].hubness if entrants else None
         if teacher and centring and len(english := teacher.english[queries.file.source]):
             for role, suffix, vectors in zip(
                 _REFERENCES, ("", " (centred)"), (english, centring(english)), strict=True
             ):
-                add(Entrant(teacher.name + suffix, role, teacher.record, self.gallery, bank), "en", vectors)
+                add(Entrant(teacher.name + suffix, role, teacher.record, self.gallery, hubs), "en", vectors)
         for entrant in entrants:
             for language in queries.file.languages:
                 is_teacher = references and language == "en" and teacher and entrant.name == teacher.name

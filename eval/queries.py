@@ -1,15 +1,17 @@
 """A query file, tied to the gallery items that answer it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from clipglot.core.captions import CaptionFile, read_captions
+from clipglot.core import limits
+from clipglot.core.caption_files import read_caption_files
+from clipglot.core.captions import CaptionFile
 from clipglot.core.errors import InputError, some
 from clipglot.core.gallery import Gallery
-from clipglot.core.hubness import corrected
-from clipglot.core.ranks import ranks, summarise
+from clipglot.core.ranks import Ranking, ranking, summarise
 
 
 @dataclass(frozen=True)
@@ -19,12 +21,13 @@ class Queries:
     answers: list[list[int]]  # for each row, its gallery rows, its own first
 
     @classmethod
-    def read(cls, source: str | Path, gallery: Gallery, encoding: str | None = None) -> "Queries":
-        return cls.of(read_captions(source, encoding), gallery)
-
-    @classmethod
     def of(cls, file: CaptionFile, gallery: Gallery) -> "Queries":
         file.require_ids()
+        if len(file.rows) * len(gallery.vectors) > limits.SCORES:
+            raise InputError(
+                f"{file.source} has {len(file.rows):,} queries and {gallery.name} {len(gallery.vectors):,} items. "
+                f"Their product may be at most {limits.SCORES:.0e}: use a sample of the queries."
+            )
         if unknown := {
             item: row.number for row in reversed(file.rows) for item in row.ids if item not in gallery.row_of
         }:
@@ -46,27 +49,20 @@ class Queries:
         rows = enumerate(self.rows(language))
         return np.array([(query, item) for query, row in rows for item in self.answers[row]])
 
-    def text_ranks(self, language: str, vectors: np.ndarray) -> np.ndarray:
-        return ranks(vectors, self.gallery.vectors, self.relevant(language))
-
     def items(self, language: str) -> np.ndarray:
         return np.array([self.answers[row][0] for row in self.rows(language)])
 
-    def corrected_score(
-        self, language: str, vectors: np.ndarray, bank: np.ndarray | None
-    ) -> dict[str, object] | None:
-        if bank is None or not len(bank):
-            return None
-        found = ranks(*corrected(vectors, self.gallery.vectors, bank), self.relevant(language))
-        return summarise(found, self.items(language))
+    def rank(self, language: str, vectors: np.ndarray, hubness: np.ndarray | None = None) -> Ranking:
+        return ranking(vectors, self.gallery.vectors, self.relevant(language), hubness)
 
-    def score(self, language: str, vectors: np.ndarray, text_ranks: np.ndarray) -> dict[str, object]:
+    def score(self, language: str, found: Ranking) -> dict[str, object]:
         """Text to video at the top level, and video to text under its own key."""
-        relevant = self.relevant(language)
-        described, position = np.unique(relevant[:, 1], return_inverse=True)
-        video_ranks = ranks(
-            self.gallery.vectors[described], vectors, np.stack([position, relevant[:, 0]], axis=1)
-        )
-        items = self.items(language)
-        counts = {"queries": len(vectors), "items": len(described)}
-        return summarise(text_ranks, items) | counts | {"video_to_text": summarise(video_ranks, described)}
+        counts = {"queries": len(found.plain), "items": len(found.reverse)}
+        reverse = summarise(found.reverse, np.arange(len(found.reverse)))
+        return summarise(found.plain, self.items(language)) | counts | {"video_to_text": reverse}
+
+
+def read_queries(
+    sources: Sequence[str | Path], gallery: Gallery, encoding: str | None = None
+) -> list[Queries]:
+    return [Queries.of(file, gallery) for file in read_caption_files(sources, encoding)]

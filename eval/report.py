@@ -9,7 +9,7 @@ from clipglot.core.gallery import Gallery
 from clipglot.core.markdown import escaped, markdown_table
 from clipglot.core.spreadsheet import write_csv
 from clipglot.core.storage import read_json, write_json, write_text
-from clipglot.core.workspace import refuse_other_work
+from clipglot.core.workspace import locked, refuse_other_work
 from clipglot.eval.page import page
 
 Report = dict[str, Any]
@@ -117,7 +117,8 @@ def _flat(record: dict[str, Any]) -> dict[str, Any]:
 
 def write_report(report: Report, out: Path, gallery: Gallery) -> None:
     rows = [_flat(record) for record in report["results"]]
-    write_json(out / "report.json", report)
-    write_text(out / "report.md", markdown(report))
-    write_csv(out / "report.csv", list(rows[0]), (list(row.values()) for row in rows))
-    write_text(out / "report.html", page(report, _method(report), gallery))
+    with locked(out):  # the four files must be of one run
+        write_json(out / "report.json", report)
+        write_text(out / "report.md", markdown(report))
+        write_csv(out / "report.csv", list(rows[0]), (list(row.values()) for row in rows))
+        write_text(out / "report.html", page(report, _method(report), gallery))

@@ -12,7 +12,6 @@ from clipglot.core.console import print_table
 from clipglot.core.markdown import escaped, markdown_table
 from clipglot.core.ranks import KS, recall
 from clipglot.core.storage import stamped, write_json, write_text
-from clipglot.core.tables import read_table
 from clipglot.eval.queries import Queries
 
 Report = dict[str, Any]
@@ -25,20 +24,14 @@ _ROLES = {
 }
 
 
-def plain_wording(queries: Queries, encoding: str | None) -> dict[int, str]:
-    """The file's optional column `plain`, by row number."""
-    rows = read_table(queries.file.source, lambda header: header.casefold() or None, encoding)
-    return {row.number: row.text("plain") for row in rows if row.text("plain")}
-
-
-def slang_report(model: AdaptedEncoder, files: Sequence[tuple[Queries, dict[int, str]]]) -> Report:
+def slang_report(model: AdaptedEncoder, files: Sequence[Queries]) -> Report:
     (adapter,) = model.adapters
     terms = outcome.term_records(adapter)
     cosines = [
         (record["held_out"]["before"], record["held_out"]["after"]) for record in terms if record["held_out"]
     ]
     held_out = dict(zip(("before", "after"), np.mean(cosines, 0).tolist(), strict=True)) if cosines else None
-    scored = [_score(model, queries, plain) for queries, plain in files]
+    scored = [_score(model, queries) for queries in files]
     lists = {
         "not_learned": [record["term"] for record in terms if not record["learned"]],
         "ordinary_words": [record["term"] for record in terms if record["ordinary_word"]],
@@ -48,26 +41,27 @@ def slang_report(model: AdaptedEncoder, files: Sequence[tuple[Queries, dict[int,
     return stamped("report", {"adapter": adapter.name, "held_out": held_out} | lists | tables)
 
 
-def _score(model: AdaptedEncoder, queries: Queries, plain: dict[int, str]) -> tuple[list[Report], Report]:
+def _score(model: AdaptedEncoder, queries: Queries) -> tuple[list[Report], Report]:
     (adapter,) = model.adapters
     language, wordings = adapter.facts["language"], {term.name: term.wording or "" for term in adapter.terms}
     rows = [queries.file.rows[number] for number in queries.rows(language)]
     typed = [row.texts[language] for row in rows]
     texts = {"before": typed, "replaced": [adapter.matcher.replace(text, wordings) for text in typed]}
-    if plain:
-        texts["plain"] = [plain.get(row.number, row.texts[language]) for row in rows]
+    if any(row.plain for row in rows):
+        texts["plain"] = [row.plain or row.texts[language] for row in rows]
     together = model.student.encode([text for column in texts.values() for text in column])
     vectors = dict(zip(texts, np.split(together, len(texts)), strict=True))
     found = [adapter.matcher.find(text) for text in typed]
     slang = [row for row, terms in enumerate(found) if terms]
     vectors["after"] = vectors["before"].copy()
     vectors["after"][slang] = model.encode([typed[row] for row in slang])
-    ranks = {role: queries.text_ranks(language, vectors[role]) for role in _ROLES if role in vectors}
+    rankings = {role: queries.rank(language, vectors[role]) for role in _ROLES if role in vectors}
+    ranks = {role: ranking.plain for role, ranking in rankings.items()}
     records = [
         {"model": model.name if role == "after" else _ROLES[role], "role": role, "language": language}
         | {"query_file": queries.file.source}
-        | queries.score(language, vectors[role], found_at)
-        for role, found_at in ranks.items()
+        | queries.score(language, ranking)
+        for role, ranking in rankings.items()
     ]
     by_term = {
         term.name: _recalls(ranks, own)

@@ -1,16 +1,6 @@
 """The steps of both distillation recipes. They differ only in their options."""
 
-from clipglot.core.options import parse_options
 from clipglot.distill.options import DistillOptions
-
-
-def options_or_sample(declared: type[DistillOptions], description: str | None) -> DistillOptions:
-    options = parse_options(declared, description)
-    if options.teacher or options.pairs or options.captions or options.train_gallery or options.gallery:
-        return options
-    from clipglot.recipes.sample.stages import Sample
-
-    return parse_options(declared, description, defaults=Sample().student_options(declared))
 
 
 def distill(options: DistillOptions, started: float | None = None) -> int:

@@ -9,7 +9,7 @@ from clipglot.core.errors import InputError
 from clipglot.core.gallery import open_gallery
 from clipglot.core.run import Run
 from clipglot.eval.comparison import Comparison
-from clipglot.eval.queries import Queries
+from clipglot.eval.queries import read_queries
 from clipglot.eval.report import print_report, write_report
 from clipglot.video.teacher import load_text_encoder
 
@@ -22,7 +22,7 @@ class FinalReport:
         if bool(gallery) != bool(queries):
             raise InputError("--gallery and --queries go together: the report scores one against the other.")
         self.gallery = open_gallery(gallery) if gallery else None
-        self.files = [Queries.read(name, self.gallery, encoding) for name in queries if self.gallery]
+        self.files = read_queries(queries, self.gallery, encoding) if self.gallery else []
         self.comparison: Comparison | None = None
 
     def compare_with(self, teacher: TextEncoder) -> None:
@@ -32,7 +32,7 @@ class FinalReport:
         """Estimate the seconds that saving and the student's part will take."""
         if not (self.comparison and run.is_main and run.options.minutes):
             return _SAVING_SECONDS
-        texts = [text for queries in self.files for row in queries.file.rows for text in row.texts.values()]
+        texts = [text for queries in self.files for text in queries.file.texts()]
         sample, began = texts[:: 1 + len(texts) // _TIMED_QUERIES], time.time()
         student.encode(sample)
         return _SAVING_SECONDS + 1.2 * (time.time() - began) * len(texts) / len(sample)

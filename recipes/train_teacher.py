@@ -5,9 +5,7 @@
 With no inputs it runs on the built-in sample.
 """
 
-from clipglot.core.clock import command_start
-from clipglot.core.console import run_command
-from clipglot.core.options import parse_options
+from clipglot.recipes.launch import launch
 from clipglot.video.train_options import TeacherOptions
 
 
@@ -25,14 +23,5 @@ def train_teacher(options: TeacherOptions, started: float | None = None) -> int:
     return run.status()
 
 
-def main() -> int:
-    options = parse_options(TeacherOptions, __doc__)
-    if not (options.teacher or options.videos or options.frame_vectors or options.captions):
-        from clipglot.recipes.sample.stages import Sample
-
-        options = parse_options(TeacherOptions, __doc__, defaults=Sample().teacher_options())
-    return train_teacher(options, command_start())
-
-
 if __name__ == "__main__":
-    run_command(main)
+    launch(train_teacher, TeacherOptions, __doc__)

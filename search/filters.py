@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clipglot.core.captions import caption_column
+from clipglot.core.columns import caption_column
 from clipglot.core.errors import InputError, some
-from clipglot.core.plaintext import read_text
+from clipglot.core.plaintext import lines_of
 from clipglot.core.tables import read_table
 from clipglot.video.sources import has_video_suffix
 
@@ -20,7 +20,7 @@ Where = Mapping[str, str | Sequence[str]]
 def read_block_list(path: Path, encoding: str | None = None) -> list[str]:
     """A .txt file of one id a line, or a table with an id column."""
     if path.suffix.lower() == ".txt":
-        return [line.strip() for line in read_text(path, encoding).splitlines() if line.strip()]
+        return list(filter(None, lines_of(path, encoding)))
     rows = read_table(path, lambda header: "id" if caption_column(header) == "id" else None, encoding)
     return [item for row in rows for item in row.cells["id"]]
 

@@ -8,13 +8,13 @@ import filelock
 import numpy as np
 import xxhash
 
+from clipglot.core import disk
 from clipglot.core.console import log
-from clipglot.core.errors import InputError, reading
+from clipglot.core.errors import InputError, reading, writing
 from clipglot.core.gallery import Gallery
-from clipglot.core.hubness import hubness
+from clipglot.core.hubness import WEIGHT, hubness
 from clipglot.core.storage import FORMAT_VERSION, cache_folder, digest, read_manifest, write_manifest
 from clipglot.core.vectors import unit
-from clipglot.search import items as limits
 from clipglot.search.compressed import Compressed
 from clipglot.search.items import Items
 
@@ -31,11 +31,11 @@ class Index:
         self.correct = correct and self.bank is not None
         self.compressed: Compressed | None = None
         self.facts: dict[str, Any] = {"recall": 1.0}
-        if len(self.items) <= limits.RESIDENT:
+        if len(self.items) <= disk.RESIDENT:
             self._correct(np.ones(len(self.items), bool))
             return
         bank_hash = None if self.bank is None else xxhash.xxh3_128_hexdigest(self.bank.tobytes())
-        name = digest([str(Path(gallery.name).resolve()), bank_hash, self.correct])
+        name = digest([str(Path(gallery.name).resolve()), bank_hash, self.correct * WEIGHT])
         folder = cache_folder() / "indexes" / f"{name}-v{FORMAT_VERSION}"
         folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with filelock.FileLock(f"{folder}.lock"):
@@ -79,10 +79,15 @@ class Index:
         self.facts = facts | {"gallery": version} | self._tuned(typical)
         log.info("The index finds %.3f of the exact top ten.", self.facts["recall"])
         shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        self.compressed.write(folder)
-        np.savez(folder / "items.npz", keys=now, hubness=self.items.hubness)
-        write_manifest(folder, "index", self.facts)
+        try:
+            with writing(folder):
+                folder.mkdir()
+                self.compressed.write(folder)
+                np.savez(folder / "items.npz", keys=now, hubness=self.items.hubness)
+                write_manifest(folder, "index", self.facts)
+        except OSError as error:
+            shutil.rmtree(folder, ignore_errors=True)
+            log.warning("The index is not cached. %s", error)
 
     def _typical_queries(self) -> np.ndarray:
         if self.bank is not None:
@@ -111,7 +116,7 @@ class Index:
         count = len(self.items) if allowed is None else int(np.count_nonzero(allowed))
         if not (k := min(k, count)) or not len(queries):
             return np.empty((len(queries), 0), np.float32), np.empty((len(queries), 0), np.int64)
-        if not (self.compressed and self.facts["probes"]) or count <= limits.RESIDENT // 10:
+        if not (self.compressed and self.facts["probes"]) or count <= disk.RESIDENT // 10:
             return self.items.exact(queries, k, allowed)
         # A filter thins every list, and a larger k reaches further down them.
         probes = int(self.facts["probes"] * len(self.items) / count * max(1, k / 10) ** 0.5)

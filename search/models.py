@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from clipglot.core.captions import read_captions
+from clipglot.core.caption_files import read_captions
 from clipglot.core.errors import InputError
 from clipglot.core.gallery import Gallery
 from clipglot.core.hub import model_folder
@@ -34,7 +34,7 @@ def choose_bank(
 ) -> Callable[[QueryEncoder], np.ndarray | None]:
     """A model's bank: a table of typical queries in its own encoding, a named student's, or the first student's."""
     if named and Path(named).suffix.lower() in TABLE_SUFFIXES:
-        texts = [text for row in read_captions(named).rows for text in row.texts.values()]
+        texts = read_captions(named).texts()
         return lambda model: make_bank(model.encode(texts[:: 1 + len(texts) // _BANK_CAPTIONS]))
     record = next((model.record for model in models if model.record), None)
     if named:

@@ -1,6 +1,6 @@
 """Runs a recipe, and saves its first gradients: first_gradients.py FILE RECIPE FLAGS..."""
 
-import importlib
+import runpy
 import sys
 
 import torch
@@ -21,4 +21,4 @@ def record(trainer, share, batch_size):
 
 
 Trainer.backward = record
-importlib.import_module(f"clipglot.recipes.{recipe}").main()
+runpy.run_module(f"clipglot.recipes.{recipe}", run_name="__main__")

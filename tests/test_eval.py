@@ -1,5 +1,6 @@
 import io
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from clipglot.core.batches import similar_length_batches
 from clipglot.core.centring import Centring
 from clipglot.core.errors import InputError
 from clipglot.core.hubness import make_bank
-from clipglot.core.ranks import mean_intervals, one_answer_each, ranks
+from clipglot.core.ranks import mean_intervals, one_answer_each, ranking, ranks
 from clipglot.core.vectors import unit
 
 
@@ -24,11 +25,17 @@ def test_ranks_follow_their_definition(seed, queries, candidates):
     )
     answers = generator.random((queries, candidates)) < 0.2
     answers[np.arange(queries), generator.integers(candidates, size=queries)] = True
-    expected = [
-        1 + (scores[~good] >= scores[good].max()).sum()
-        for scores, good in zip(left @ right.T, answers, strict=True)
-    ]
-    assert ranks(left, right, generator.permutation(np.argwhere(answers))).tolist() == expected
+    scores, penalties = left @ right.T, generator.integers(2, size=candidates).astype(np.float32)
+
+    def expected(table, wanted):
+        rows = zip(table, wanted, strict=True)
+        return [1 + (row[~good] >= row[good].max()).sum() for row, good in rows if good.any()]
+
+    with mock.patch.multiple("clipglot.core.ranks", _ROWS=64, _COLUMNS=5):
+        found = ranking(left, right, generator.permutation(np.argwhere(answers)), penalties)
+    assert found.plain.tolist() == expected(scores, answers)
+    assert found.corrected.tolist() == expected(scores - penalties, answers)
+    assert found.reverse.tolist() == expected(scores.T, answers.T)
 
 
 def test_a_constant_encoder_is_no_better_than_chance():

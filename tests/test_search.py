@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from support import QUERIES, caption_gallery, command, write_rows
 
 import clipglot
+from clipglot.core import disk
 from clipglot.core.errors import InputError
 from clipglot.core.gallery import Gallery, open_gallery, save_gallery
-from clipglot.core.hubness import corrected
+from clipglot.core.hubness import hubness
 from clipglot.core.vectors import unit
-from clipglot.search import items
 from clipglot.search.index import Index
 from clipglot.search.moments import best_run
 
@@ -41,7 +41,7 @@ def test_search_gives_the_corrected_recall_of_the_report(tmp_path, teacher, stud
 
 
 def test_a_large_index_is_measured_filtered_and_never_stale(tmp_path, monkeypatch):
-    monkeypatch.setattr(items, "RESIDENT", 1000)
+    monkeypatch.setattr(disk, "RESIDENT", 1000)
     generator = np.random.default_rng(0)
     mixing, gap = generator.normal(size=(12, 32)), generator.normal(size=32)
     vectors, bank, queries = (
@@ -53,7 +53,7 @@ def test_a_large_index_is_measured_filtered_and_never_stale(tmp_path, monkeypatc
         save_gallery(Gallery("", pa.table({"id": list(map(str, range(len(vectors))))}), vectors), tmp_path)
         index = Index(open_gallery(tmp_path), bank)
         assert index.facts["probes"]
-        scores = np.inner(*corrected(queries, vectors, bank))
+        scores = queries @ vectors.T - hubness(vectors, bank)
         for share in (1, 0.3, 0.003):
             allowed = generator.random(len(vectors)) < share
             found, rows = index.search(queries, 10, None if share == 1 else allowed)

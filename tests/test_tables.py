@@ -1,5 +1,6 @@
 import csv
 import io
+import itertools
 import json
 
 import openpyxl
@@ -10,9 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import PAIRS, write_rows
 
-from clipglot.core.captions import read_captions
+from clipglot.adapters.lexicon import read_lexicon
+from clipglot.core.caption_files import read_captions
 from clipglot.core.errors import InputError
 from clipglot.core.languages import language_tag
+from clipglot.video.sources import find_sources
 
 ROWS = [
     ["007", "666", "六六六"],
@@ -31,12 +34,46 @@ def delimited(lines, delimiter=","):
     return text.getvalue()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
-@pytest.mark.parametrize("delimiter", ",;\t")
-def test_a_table_as_excel_saves_it_reads_like_a_clean_one(tmp_path, encoding, delimiter):
-    lines = [["Captions, spring"], [], ["Video_ID", " English", "中文"], ROWS[0], ["", "", ""], *ROWS[1:]]
-    (tmp_path / "字幕.CSV").write_bytes(delimited(lines, delimiter).encode(encoding))
-    assert read(tmp_path / "字幕.CSV") == ROWS
+def manifest(source):
+    return [[one.id, one.path.name, one.metadata["owner"]] for one in find_sources([source])]
+
+
+def lexicon(source):
+    return [[term.name, term.meanings["en"], term.meanings["zh"]] for term in read_lexicon(source)]
+
+
+@pytest.mark.parametrize(
+    ("reader", "headers"),
+    [
+        (read, ["Video_ID", " English", "中文"]),
+        (read, ["id", "EN", "zh-CN"]),
+        (lexicon, ["TERM", "english", "中文"]),
+        (manifest, ["video_id", "Path", "owner"]),
+    ],
+)
+@pytest.mark.parametrize(
+    "form", [*itertools.product(["utf-8", "utf-8-sig", "utf-16", "gbk"], ",;\t"), "xlsx"]
+)
+def test_a_table_as_excel_saves_it_reads_like_a_clean_one(tmp_path, reader, headers, form):
+    lines = [["Captions, spring"], [], headers, ROWS[0], ["", "", ""], *ROWS[1:]]
+    if form == "xlsx":
+        book = openpyxl.Workbook()
+        for line in lines:
+            book.active.append(line)
+        book.active["A4"], book.active["B4"], book.active["A4"].number_format = 7, 666, "000"
+        book.save(path := tmp_path / "字幕.xlsx")
+    else:
+        (path := tmp_path / "字幕.CSV").write_bytes(delimited(lines, form[1]).encode(form[0]))
+    assert reader(path) == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
+def test_the_encoding_of_a_long_file_is_told_from_its_start(tmp_path, monkeypatch, encoding):
+    rows = [[row["id"], row["en"], row["zh"]] for row in PAIRS[:60]]
+    (tmp_path / "a.csv").write_bytes(delimited([["id", "en", "zh"], *rows]).encode(encoding))
+    for size in range(2000, 2090):
+        monkeypatch.setattr("clipglot.core.plaintext._SAMPLED", size)
+        assert read(tmp_path / "a.csv") == rows
 
 
 def test_every_format_keeps_text_as_text(tmp_path):

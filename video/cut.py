@@ -21,7 +21,7 @@ def cut(path: Path, start: float | None, end: float | None, out: Path) -> None:
         has_sound = bool(stream.container.streams.audio)
     first, last = timeline.span(path, start, end)
     rate = min(rate, Fraction(60))
-    with replacing(out) as scratch, av.open(str(scratch), "w", "mp4") as target:
+    with replacing(out, new=True) as scratch, av.open(str(scratch), "w", "mp4") as target:
         video: Any = target.add_stream("h264", rate=rate, options={"crf": "20", "preset": "veryfast"})
         audio: Any = target.add_stream("aac", rate=48000) if has_sound else None
         for number, picture in enumerate(

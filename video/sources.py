@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from clipglot.core.captions import caption_column
+from clipglot.core.columns import caption_column
+from clipglot.core.console import log
 from clipglot.core.errors import InputError, some
 from clipglot.core.tables import TABLE_SUFFIXES, Row, read_table
 
@@ -48,8 +49,9 @@ def is_unchanged(item: dict[str, Any]) -> bool:
 def find_sources(
     names: Sequence[str | Path], encoding: str | None = None, known: Mapping[str, str] = {}
 ) -> list[Source]:
-    """`known` maps paths to the ids that they already have."""
+    """`known` maps paths to the ids that they already have. A table with ids and no paths selects clips."""
     sources: dict[str, Source] = {}
+    splits: dict[Path, list[str]] = {}
     for name in names:
         path = Path(os.path.abspath(name))  # noqa: PTH100 - a link keeps its own name
         if not path.exists():
@@ -57,7 +59,11 @@ def find_sources(
         if path.is_dir():
             found = _named(sorted(_walk(path)), path, known)
         elif path.suffix.lower() in TABLE_SUFFIXES:
-            found = _manifest(path, encoding)
+            rows = read_table(path, _manifest_column, encoding)
+            if all("id" in row.cells and "path" not in row.cells for row in rows):
+                splits[path] = [item for row in rows for item in row.cells["id"]]
+                continue
+            found = _manifest(path, rows)
         else:
             found = _named([path], path.parent, known)
         if not found:
@@ -68,7 +74,19 @@ def find_sources(
                     f"{other.path} and {source.path} would both have the id {source.id!r}. "
                     "Give their common folder, or a manifest with an id for each."
                 )
-    return list(sources.values())
+    return _selected(sources, splits) if splits else list(sources.values())
+
+
+def _selected(sources: Mapping[str, Source], splits: Mapping[Path, list[str]]) -> list[Source]:
+    wanted = dict.fromkeys(item for ids in splits.values() for item in ids)
+    if wanted.keys().isdisjoint(sources):
+        raise InputError(
+            f"{some(splits)} has no 'path' column, and none of its ids, such as {some(wanted, 2)}, "
+            "is among the videos given beside it."
+        )
+    if missing := [item for item in wanted if item not in sources]:
+        log.warning("%s lists %d ids that have no video: %s.", some(splits), len(missing), some(missing))
+    return [source for item, source in sources.items() if item in wanted]
 
 
 def has_video_suffix(name: str) -> bool:
@@ -103,9 +121,9 @@ def _manifest_column(header: str) -> str | None:
     )
 
 
-def _manifest(path: Path, encoding: str | None) -> list[Source]:
+def _manifest(path: Path, rows: Sequence[Row]) -> list[Source]:
     sources = []
-    for row in read_table(path, _manifest_column, encoding):
+    for row in rows:
         if not (name := row.text("path")):
             raise InputError(f"{path}, row {row.number}: no 'path'. Its columns are {some(row.cells)}.")
         start, end = (_seconds(path, row, column) for column in ("start", "end"))

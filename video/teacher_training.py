@@ -12,7 +12,7 @@ import torch
 from accelerate.utils import gather_object
 
 from clipglot.core.cache import VectorCache
-from clipglot.core.captions import read_captions
+from clipglot.core.caption_files import read_caption_files
 from clipglot.core.console import log
 from clipglot.core.errors import InputError, some
 from clipglot.core.gallery import choose_teacher, open_gallery, save_gallery
@@ -40,7 +40,7 @@ def _captioned(
     if not options.captions:
         raise InputError("--captions is missing. Give a table with the columns id and en.")
     found: dict[tuple[str, str], None] = {}
-    for file in (read_captions(name, options.encoding) for name in options.captions):
+    for file in read_caption_files(options.captions, options.encoding):
         file.require_language("en")
         file.require_ids()
         found |= {(item, row.texts["en"]): None for row in file.rows for item in row.ids if "en" in row.texts}

@@ -3,7 +3,7 @@
 # Not run by the project: it needs the videos, CLIP's weights and a GPU.
 teacher: openai/clip-vit-base-patch32
 videos: [data/msrvtt/videos]
-captions: [data/msrvtt/train_9k.csv]  # id, en
+captions: [data/msrvtt/MSRVTT_data.json, data/msrvtt/MSRVTT_train.9k.csv]
 head: mean
 num_frames: 12
 sampling: per-second

@@ -3,7 +3,7 @@
 # Not run by the project: it needs the videos, CLIP's weights and a GPU.
 teacher: openai/clip-vit-base-patch32
 videos: [data/vatex/videos]
-captions: [data/vatex/train.csv]  # id, en
+captions: [data/vatex/vatex_training_v1.0.json]
 head: transformer
 num_frames: 12
 sampling: per-second

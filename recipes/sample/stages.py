@@ -31,6 +31,12 @@ class Sample:
         log.info("Using the built-in sample in %s. Its videos and captions are synthetic.", folder)
         self.folder = folder
 
+    def options(self, declared: type) -> dict[str, Any]:
+        """For a recipe that was given no inputs."""
+        if issubclass(declared, DistillOptions):
+            return self.student_options(declared)
+        return self.teacher_options() if declared is TeacherOptions else self.adapter_options()
+
     def data(self) -> Path:
         workspace = Workspace(self.folder / "data", {"sample": 1})
         with process_state().main_process_first():
