@@ -55,11 +55,8 @@ class Checkpoint:
             "checkpoint", {"position": dataclasses.asdict(position), "scaler": self.scaler.state_dict()}
         )
         with replacing(self.path) as scratch:
-            try:
-                packed = {name: tensor.contiguous() for name, tensor in tensors.items()}
-                safetensors.torch.save_file(packed, scratch, {"clipglot": json.dumps(facts)})
-            except safetensors.SafetensorError as error:
-                raise OSError(f"Cannot write {self.path}: {error}") from error
+            packed = {name: tensor.contiguous() for name, tensor in tensors.items()}
+            safetensors.torch.save_file(packed, scratch, {"clipglot": json.dumps(facts)})
 
     def load(self) -> Position:
         states: dict[int, dict[str, Any]] = {}

@@ -146,11 +146,15 @@ def save_gallery(gallery: Gallery, folder: Path) -> None:
         "probes": gallery.space.probes if gallery.space else None,
     }
     stored = {name: array for name, array in arrays.items() if array is not None}
-    for name, array in stored.items():
-        with replacing(data / f"{name}.npy") as scratch:
-            np.save(scratch, array)
-    with replacing(data / "items.parquet") as scratch:
-        pq.write_table(gallery.items, scratch)
+    try:
+        for name, array in stored.items():
+            with replacing(data / f"{name}.npy") as scratch:
+                np.save(scratch, array)
+        with replacing(data / "items.parquet") as scratch:
+            pq.write_table(gallery.items, scratch)
+    except OSError:
+        shutil.rmtree(data, ignore_errors=True)  # it may be what filled the disk
+        raise
     count, width = gallery.vectors.shape
     layout = {"items": count, "width": width, "data": data.name, "arrays": list(stored)}
     write_manifest(folder, "gallery", gallery.facts | layout)

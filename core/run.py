@@ -1,5 +1,7 @@
 """One command's processes, device, clock and output folder."""
 
+import os
+import sys
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -7,6 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
+import torch
 from accelerate import Accelerator, PartialState
 from accelerate.tracking import get_available_trackers
 from accelerate.utils import broadcast_object_list, parse_flag_from_env
@@ -23,6 +26,10 @@ T = TypeVar("T")
 
 def process_state() -> PartialState:
     """This process's place among those launched. They wait long for each other, since shares of work differ."""
+    if "LOCAL_RANK" in os.environ and not torch.accelerator.is_available():
+        os.environ["ACCELERATE_USE_CPU"] = "true"  # or each would take itself for the only one
+    if sys.platform == "linux" and os.environ.get("MASTER_ADDR") in ("127.0.0.1", "localhost"):
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")  # one machine's processes open no port to others
     return PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU"), timeout=timedelta(days=7))
 
 
@@ -36,6 +43,7 @@ class Run:
                 f"--log-with {some(unknown)} is not installed. Installed: {some(installed) or 'none'}."
             )
         self.options, self.out, self.started = options, Path(options.out), started or time.time()
+        process_state()
         # Precision is applied by the loop, since Accelerate fixes its own for the life of the process.
         self.accelerator = Accelerator(
             mixed_precision="no", log_with=list(options.log_with) or None, project_dir=str(self.out / "logs")

@@ -3,14 +3,14 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import filelock
 
-from clipglot.core.errors import InputError, some
-from clipglot.core.storage import MANIFEST, digest, read_json, read_manifest, write_json
+from clipglot.core.errors import InputError, some, writing
+from clipglot.core.storage import MANIFEST, SCRATCH_FILES, digest, read_json, read_manifest, write_json
 
 UNFINISHED = ".unfinished"
 
@@ -28,6 +28,9 @@ def locked(out: Path) -> Iterator[Path]:
     try:
         yield scratch
     finally:
+        with suppress(OSError):  # the folder stays if it holds work to resume
+            (scratch / "lock").unlink(missing_ok=True)
+            scratch.rmdir()
         lock.release()
 
 
@@ -35,8 +38,8 @@ def refuse_other_work(out: Path, ours: str = UNFINISHED) -> None:
     """`ours` matches what a killed run of the same command may have left."""
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file. Choose a new or empty folder.")
-    if out.exists() and (
-        names := sorted(p.name for p in out.iterdir() if p.name != UNFINISHED and not p.match(ours))
+    if names := sorted(
+        p.name for p in out.glob("*") if not any(map(p.match, (UNFINISHED, SCRATCH_FILES, ours)))
     ):
         raise InputError(f"--out {out} holds other work ({some(names)}). Choose a new or empty folder.")
 
@@ -56,10 +59,10 @@ class Workspace:
     def check(self) -> None:
         """Accept only a new folder, or one that this same run has written to."""
         if self.finished:
-            return
+            return shutil.rmtree(self.scratch, ignore_errors=True)  # if it was killed at its very end
         if not (self.scratch / "settings.json").exists():
             return refuse_other_work(self.out)
-        earlier = read_json(self.scratch / "settings.json")
+        earlier = read_json(self.scratch / "settings.json", f"delete {self.scratch} to start again")
         changed = [name for name, value in self.settings.items() if earlier.get(name) != value]
         if changed and any(self.scratch.rglob("checkpoint.safetensors")):
             raise InputError(
@@ -72,10 +75,12 @@ class Workspace:
     @contextmanager
     def held(self) -> Iterator[None]:
         with locked(self.out):
+            if self.finished:
+                raise InputError(f"Another command has just written this very result to {self.out}.")
             self.check()
             write_json(self.scratch / "settings.json", self.settings)
             yield
-            shutil.rmtree(self.scratch)
+            shutil.rmtree(self.scratch, ignore_errors=True)
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
@@ -87,12 +92,16 @@ class Workspace:
         staged = self.scratch / "staged"
         shutil.rmtree(staged, ignore_errors=True)
         staged.mkdir()
-        yield staged
-        for path in staged.rglob("*"):
-            if path.is_file():
-                path.chmod(staged.stat().st_mode & 0o666)  # safetensors ignores the umask
-                with path.open("rb+") as file:
-                    os.fsync(file.fileno())
+        try:
+            with writing(self.out):
+                yield staged
+                for path in filter(Path.is_file, staged.rglob("*")):
+                    path.chmod(staged.stat().st_mode & 0o666)  # safetensors ignores the umask
+                    with path.open("rb+") as file:
+                        os.fsync(file.fileno())
+        except OSError:
+            shutil.rmtree(staged)  # it may be what filled the disk
+            raise
         for path in sorted(
             staged.iterdir(), key=lambda p: (p.name == MANIFEST, p.name.endswith("config.json"))
         ):

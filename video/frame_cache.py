@@ -25,9 +25,13 @@ class FrameCache:
             self.database = lmdb.open(str(self.path), _MOST_BYTES, metasync=False, max_readers=1024)
         except lmdb.Error as error:
             raise self._fault(error) from error
+        pages, page = self.database.info()["last_pgno"] + 1, self.database.stat()["psize"]
+        if (self.path / "data.mdb").stat().st_size < pages * page:  # reading past its end would crash
+            self.close()
+            raise self._fault("it is cut short")
 
-    def _fault(self, error: Exception) -> InputError:
-        return InputError(f"The frame cache {self.path} failed: {error}. It is safe to delete.")
+    def _fault(self, error: object) -> InputError:
+        return InputError(f"Cannot write or read the frame cache {self.path}: {error}. It is safe to delete.")
 
     def frames(self, source: Source) -> np.ndarray:
         """uint8 (T, size, size, 3). A file that has changed is decoded again."""
