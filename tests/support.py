@@ -1,7 +1,6 @@
 """Inputs and ways of running commands that several test files use."""
 
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -57,19 +56,25 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def two_processes(*words):
-    launcher = [Path(sys.executable).with_name("accelerate"), "launch", "--multi_gpu", "--num_processes", 2]
-    address = ["--main_process_ip", "127.0.0.1", "--main_process_port", free_port()]
-    cpu = {"GLOO_SOCKET_IFNAME": "lo", "ACCELERATE_USE_CPU": "true"}
-    done = subprocess.run(
-        list(map(str, [*launcher, *address, *words])),
-        env=os.environ | cpu,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert done.returncode == 0, done.stderr[-4000:]
-    return done
+def launch(config, *words):
+    """`accelerate launch` with a shipped config, started and not waited for."""
+    launcher = [Path(sys.executable).with_name("accelerate"), "launch"]
+    launcher += ["--config_file", ROOT / f"recipes/configs/accelerate/{config}.yaml"]
+    return subprocess.Popen(list(map(str, [*launcher, *words])), stderr=subprocess.PIPE, text=True)
+
+
+def succeed(*processes):
+    for process in processes:
+        _, errors = process.communicate(timeout=300)
+        assert process.returncode == 0, errors[-4000:]
+
+
+def two_processes(*words, config="cpu"):
+    port = ["--main_process_port", free_port()]
+    if config != "multi_node":
+        return succeed(launch(config, *port, *words))
+    address = ["--main_process_ip", "127.0.0.1", *port]
+    succeed(*[launch(config, "--machine_rank", rank, *address, *words) for rank in (0, 1)])
 
 
 def kill_when(ready, *words):

@@ -10,7 +10,7 @@ from clipglot.adapters.senses import gloss
 from clipglot.adapters.spelling import scripts
 from clipglot.adapters.term import Term
 from clipglot.adapters.usage import Usage
-from clipglot.core.captions import read_captions
+from clipglot.core.caption_files import read_captions
 from clipglot.core.errors import InputError
 
 MATCHER = Matcher(

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 import torch
 from support import (
+    EUROPEAN,
+    LEXICON,
     PAIRS,
     ROOT,
     caption_gallery,
@@ -17,10 +19,11 @@ from support import (
     write_rows,
 )
 
+import clipglot
 from clipglot.core.errors import InputError
 from clipglot.core.gallery import open_gallery
 from clipglot.core.options import parse_options
-from clipglot.distill.options import DistillOptions
+from clipglot.distill.options import DistillOptions, MultiOptions
 from clipglot.recipes.distilling import distill
 
 
@@ -79,6 +82,39 @@ def test_two_processes_share_the_teachers_negatives(tmp_path, teacher, videos):
     same_gradients(
         tmp_path, "train_teacher", *inputs, "--batch-size", 9, "--learn-temperature", "--unfreeze", 1
     )
+
+
+def test_two_machines_train_the_multilingual_student_of_one(tmp_path, teacher, bert):
+    pairs = write_rows(tmp_path / "pairs.jsonl", EUROPEAN)
+    flags = [
+        "--teacher",
+        teacher,
+        "--student",
+        bert,
+        "--pairs",
+        pairs,
+        "--epochs",
+        "1",
+        "--precision",
+        "fp32",
+    ]
+    two_processes(ROOT / "recipes/distill_multi.py", *flags, "--out", tmp_path / "two", config="multi_node")
+    distill(parse_options(MultiOptions, "", [*flags, "--out", str(tmp_path / "one")]))
+    assert_alike(*(clipglot.load(tmp_path / name) for name in ("one", "two")), [EUROPEAN[0]["de"]])
+
+
+def test_two_processes_train_the_adapter_of_one(tmp_path, student, adapter, pairs):
+    flags = ["--model", student, "--lexicon", write_rows(tmp_path / "slang.jsonl", LEXICON), "--pairs", pairs]
+    two_processes(
+        ROOT / "recipes/lora_update.py", *flags, "--epochs", 5, "--out", tmp_path / "two", config="multi_gpu"
+    )
+    assert_alike(
+        *(clipglot.load(student, [one]) for one in (adapter, tmp_path / "two")), ["红色的汪星人变大"]
+    )
+
+
+def assert_alike(first, second, texts):
+    assert (first.encode(texts) * second.encode(texts)).sum(1).min() > 0.99
 
 
 def test_two_processes_embed_the_gallery_of_one(tmp_path, teacher, videos):
