@@ -11,6 +11,8 @@ from clipglot.core.query_encoder import QueryEncoder, text_list
 
 
 class Runner(Protocol):
+    batches: bool  # whether texts run together, so that the last bits of a vector depend on the other texts
+
     @property
     def identity(self) -> str: ...
 
@@ -44,12 +46,10 @@ class AdaptedEncoder:
         groups: dict[tuple[Adapter, ...], list[int]] = {}
         for row, text in enumerate(texts):
             groups.setdefault(self.acting_on(text), []).append(row)
-        # The last bits depend on what shares a batch, so the student is given the same list.
-        vectors = (
-            self.student.encode(texts)
-            if groups.pop((), None)
-            else np.empty((len(texts), self.width), np.float32)
-        )
+        vectors = np.empty((len(texts), self.width), np.float32)
+        if plain := groups.pop((), None):
+            rows = list(range(len(texts))) if self.runner.batches else plain
+            vectors[rows] = self.student.encode([texts[row] for row in rows])
         for acting, rows in groups.items():
             spellings = str.maketrans(
                 {old: new for adapter in acting for old, new in adapter.spellings.items()}

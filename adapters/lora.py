@@ -27,6 +27,8 @@ def _add(name: str, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tens
 class LoraRunner:
     """PEFT switches adapters for the whole model, and so would need a lock around every query."""
 
+    batches = True
+
     def __init__(self, encoder: TextEncoder) -> None:
         self.encoder = encoder
         for name, layer in adapted_layers(encoder).items() if encoder not in _HOOKED else ():

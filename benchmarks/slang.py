@@ -13,6 +13,15 @@ ORDINARY = [
     {"term": "冲浪", "zh": "上网", "en": "browse the internet"},
     {"term": "潜水", "zh": "只看不说话", "en": "lurk"},
 ]
+# Model-labelled, and written after the look-alike rule was fixed. Nothing may be tuned on them.
+FRESH_LOOKALIKES = """
+奶奶戴着精美眉心坠跳舞 一个爱美眉毛很浓的女孩在照镜子 他用锤子敲打卡住的轮子 两个人在殴打卡通玩偶
+这个小孩哥伦比亚的球衣穿反了 一名壮汉纸牌玩得很好 流浪汉纸袋里装着面包 工人在粉刷板房的外墙 她用牙刷板着脸刷鞋
+机器正在印刷圈形的图案 主人在洗刷圈里的小马 一对二老登台唱戏 大家为养老登记信息 吸血鬼火冒三丈地追人
+一个酒鬼火速跑出了酒吧 镜子破碎觉得可惜的女人在叹气 他给病人做CPR 小猫用前爪机灵地拨球 老鹰的利爪机械地张开
+穿着钢铁驴皮靴的人在走路 精神兽医正在给狗检查 孩子们又跳又蹦迪士尼乐园很热闹 姨母笑着给大家端菜
+几个孩子在抽打卡在树上的风筝
+""".split()  # noqa: SIM905
 
 
 def main():
@@ -36,6 +45,7 @@ def main():
     ]
     unmoved = {
         "look-alikes": [row["zh"] for row in rows(data / "slang/lookalikes.jsonl")],
+        "fresh look-alikes": FRESH_LOOKALIKES,
         "literal uses": [text for text in captions if any(row["term"] in text for row in ORDINARY)],
     }
     for name in arguments.lexicons:

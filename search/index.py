@@ -1,6 +1,7 @@
 """The best items for query vectors: exactly in a small gallery, and through a measured first pass in a large one."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,14 @@ _MEASURED_ON, _DEPTH, _SPARE = 500, 10, 6  # queries; candidates for each hit; e
 _RETRAINED_AT = 2  # times larger or smaller than when the codes were trained
 
 
+def _drop_orphans(cache: Path) -> None:
+    """The indexes of galleries that have been moved or deleted."""
+    for folder in cache.glob("*/"):
+        with suppress(InputError):
+            if not Path(read_manifest(folder, "index").get("source", cache)).exists():
+                shutil.rmtree(folder, ignore_errors=True)
+
+
 class Index:
     """Scores are cosines, less each item's hubness if `correct`. `bank` holds typical queries."""
 
@@ -35,7 +44,8 @@ class Index:
             self._correct(np.ones(len(self.items), bool))
             return
         bank_hash = None if self.bank is None else xxhash.xxh3_128_hexdigest(self.bank.tobytes())
-        name = digest([str(Path(gallery.name).resolve()), bank_hash, self.correct * WEIGHT])
+        self.source = str(Path(gallery.name).resolve())
+        name = digest([self.source, bank_hash, self.correct * WEIGHT])
         folder = cache_folder() / "indexes" / f"{name}-v{FORMAT_VERSION}"
         folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with filelock.FileLock(f"{folder}.lock"):
@@ -76,9 +86,10 @@ class Index:
         ):
             self.compressed, facts = Compressed.train(self.items, typical), {"trained_on": len(now)}
         self.compressed.fill(self.items)
-        self.facts = facts | {"gallery": version} | self._tuned(typical)
+        self.facts = facts | {"gallery": version, "source": self.source} | self._tuned(typical)
         log.info("The index finds %.3f of the exact top ten.", self.facts["recall"])
         shutil.rmtree(folder, ignore_errors=True)
+        _drop_orphans(folder.parent)
         try:
             with writing(folder):
                 folder.mkdir()

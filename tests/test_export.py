@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import onnxruntime
 import pytest
-from support import MINILM, QUERIES, command, contents
+from support import MINILM, PAIRS, QUERIES, command, contents
 
 import clipglot
 from clipglot.deploy import export
@@ -24,6 +24,12 @@ def test_an_export_keeps_its_adapters_and_their_rule(tmp_path, student, adapter,
     np.testing.assert_array_equal(clipglot.load(tmp_path / "bare", [adapter]).encode(TEXTS), slang)
     subprocess.run([sys.executable, "-c", WITHOUT_TORCH, tmp_path / "slang"], check=True)
     assert not [path for path, body in contents(tmp_path).items() if str(made).encode() in body]
+
+
+def test_many_texts_get_the_bits_of_single_ones(tmp_path, student):
+    assert command("export", "--model", student, "--out", tmp_path) == 0
+    model, texts = clipglot.load(tmp_path), [row["zh"] for row in PAIRS[:200]]
+    np.testing.assert_array_equal(model.encode(texts), [model.encode(text)[0] for text in texts])
 
 
 def test_a_real_model_in_int8(tmp_path):

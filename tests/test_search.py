@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+from pathlib import Path
 
 import av
 import numpy as np
@@ -14,6 +16,7 @@ from clipglot.core import disk
 from clipglot.core.errors import InputError
 from clipglot.core.gallery import Gallery, open_gallery, save_gallery
 from clipglot.core.hubness import hubness
+from clipglot.core.storage import cache_folder
 from clipglot.core.vectors import unit
 from clipglot.search.index import Index
 from clipglot.search.moments import best_run
@@ -66,6 +69,11 @@ def test_a_large_index_is_measured_filtered_and_never_stale(tmp_path, monkeypatc
 
     assert check(vectors[:5000])["trained_on"] == 5000
     assert check(vectors[500:])["trained_on"] == 5000
+    for file in filter(Path.is_file, (cache_folder() / "indexes").glob("*/*")):
+        os.truncate(file, file.stat().st_size // 2)
+        assert check(vectors[500:])["trained_on"] == 5500
+    Index(open_gallery(tmp_path.rename(tmp_path.with_name("moved"))), bank)
+    assert len(list((cache_folder() / "indexes").glob("*/"))) == 1
 
 
 def test_filters_and_the_block_list_apply_before_ranking(library, student):

@@ -24,6 +24,7 @@ from clipglot.video.heads import MeanHead, make_head
 from clipglot.video.original import is_original, read_original
 from clipglot.video.pixels import cropped_frames, normalised
 from clipglot.video.sampling import FrameSettings, Sampling
+from clipglot.video.workers import side_by_side
 
 _OPENAI_TOKENIZER = "openai/clip-vit-base-patch32"
 _ORIGINAL_TOKENS = 32
@@ -188,9 +189,14 @@ class CLIP4Clip(nn.Module):
     def encode_text(self, texts: Sequence[str]) -> np.ndarray:
         return self.text_encoder.encode(texts)
 
-    @torch.no_grad()
     def encode_videos(self, videos: Iterable[Any]) -> np.ndarray:
         """Unit float32 vectors (N, D), from paths or from uint8 (T, H, W, 3) arrays such as decord returns."""
-        clips = (torch.from_numpy(cropped_frames(video, self.frames)).to(self.device) for video in videos)
-        vectors = [self.get_video_features(normalised(clip, self.frames)[None]).cpu() for clip in clips]
-        return torch.cat([torch.empty(0, self.clip.config.projection_dim), *vectors]).numpy()
+
+        @torch.no_grad()
+        def vector(video: Any) -> Tensor:
+            clip = torch.from_numpy(cropped_frames(video, self.frames)).to(self.device)
+            return self.get_video_features(normalised(clip, self.frames)[None]).cpu()
+
+        return torch.cat(
+            [torch.empty(0, self.clip.config.projection_dim), *side_by_side(vector, videos)]
+        ).numpy()
