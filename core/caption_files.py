@@ -8,6 +8,7 @@ from pathlib import Path
 from clipglot.core import limits
 from clipglot.core.captions import Caption, CaptionFile, CaptionStream
 from clipglot.core.columns import SAMPLED, refuse_swapped
+from clipglot.core.console import log
 from clipglot.core.errors import InputError, reading, some
 from clipglot.core.readers.aligned import aligned_captions, aligned_column
 from clipglot.core.readers.columned import table_captions
@@ -74,7 +75,7 @@ def _is_split(source: str, early: Sequence[Caption], encoding: str | None) -> bo
     """A table that has more than ids is one of captions under headers that are not known."""
     if not any(row.ids for row in early):
         return False
-    if aligned_column(Path(source), encoding) if Path(source).is_file() else False:
+    if Path(source).is_file() and aligned_column(Path(source), encoding):
         return True
     rows = islice(table_rows(source, lambda header: header or None, encoding), SAMPLED)
     return all(len(row.cells) == 1 for row in rows)
@@ -94,10 +95,11 @@ def _checked(source: str, rows: Iterator[Caption]) -> Iterator[Caption]:
 
 
 def _selected(stream: CaptionStream, splits: dict[str, set[str]]) -> Iterator[Caption]:
-    wanted, empty = set().union(*splits.values()), True
+    wanted, found = set().union(*splits.values()), set[str]()
     for row in stream.rows:
         if ids := tuple(item for item in row.ids if item in wanted):
-            empty = False
+            found.update(ids)
             yield dataclasses.replace(row, ids=ids)
-    if empty:
+    if not found:
         raise InputError(f"{stream.source} has no caption of the videos that {some(splits)} lists.")
+    log.info("%s has captions of %d of the split's %d videos.", stream.source, len(found), len(wanted))

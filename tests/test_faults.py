@@ -144,7 +144,10 @@ def test_a_cut_file_is_never_taken_for_whole(job, tmp_path):
 @pytest.mark.parametrize("name", ["distill_zh", "train_teacher"])
 def test_cut_work_in_progress_is_named_or_made_again(commands, tmp_path, name):
     words, out = commands[name][0], tmp_path / "killed/out"
-    assert Started([*words, out], out.with_name("cache"), renames=4).outcome()[0] is None
+    assert (
+        Started([*words, out, "--checkpoint-seconds", 0], out.with_name("cache"), renames=4).outcome()[0]
+        is None
+    )
     files = [
         file
         for file in out.parent.rglob("*")
