@@ -11,11 +11,11 @@ from clipglot.core.caption_files import stream_captions
 from clipglot.core.captions import require_column
 from clipglot.core.columns import language_tags
 from clipglot.core.disk import TextFile, Texts
-from clipglot.core.errors import InputError, some
+from clipglot.core.errors import InputError, some, writing
 from clipglot.core.gallery import Gallery
 from clipglot.core.languages import is_chinese
 from clipglot.core.overlap import Seen
-from clipglot.core.storage import digest_lists
+from clipglot.core.storage import cache_folder, digest_lists
 from clipglot.distill.ledger import NONE, Ledger
 from clipglot.distill.options import DistillOptions, MultiOptions
 
@@ -77,10 +77,10 @@ def read_corpus(options: DistillOptions) -> Corpus:
 
     texts = TextFile()
     streams = [stream_captions(names, options.encoding) for names in (options.pairs, options.captions)]
-    pairs, captions = (
-        [Ledger(stream, is_wanted, texts, needs_ids) for stream in own]
-        for own, needs_ids in zip(streams, (False, True), strict=True)
-    )
+    with writing(cache_folder()):
+        pairs = [Ledger(stream, is_wanted, texts, needs_ids=False) for stream in streams[0]]
+        captions = [Ledger(stream, is_wanted, texts, needs_ids=True) for stream in streams[1]]
+        texts.file.flush()
     present = {tag for file in (*pairs, *captions) for tag in file.languages} - {"en"}
     if absent := [tag for tag in named if tag not in present]:
         raise InputError(
