@@ -21,7 +21,7 @@ def clips(arguments, size, count):
         for name in SOURCES:
             with av.open(arguments.data / "videos" / name) as source, av.open(made / name, "w") as target:
                 stream = target.add_stream("h264", rate=25, options={"preset": "veryfast"})
-                stream.width, stream.height = SIZES[size]
+                stream.cctx.width, stream.cctx.height = SIZES[size]
                 for frame in itertools.islice(source.decode(video=0), 250):
                     picture = frame.reformat(*SIZES[size], "yuv420p").to_ndarray()
                     target.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "yuv420p")))

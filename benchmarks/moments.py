@@ -48,7 +48,7 @@ def write_film(path, minutes):
     generator = np.random.default_rng(0)
     with av.open(path, "w") as film:
         stream = film.add_stream("h264", rate=5, options={"preset": "ultrafast"})
-        stream.width = stream.height = 64
+        stream.cctx.width = stream.cctx.height = 64
         for _ in range(10 * minutes):
             picture = generator.integers(256, size=(4, 4, 3), dtype=np.uint8).repeat(16, 0).repeat(16, 1)
             for _ in range(30):

@@ -26,7 +26,7 @@ def numbers(frames):
 def write_video(path, count, codec="h264", options=None, audio_seconds=0, **container_options):
     with av.open(str(path), "w", options=container_options) as container:
         stream = container.add_stream(codec, rate=25, options=options or {})
-        stream.width, stream.height, stream.bit_rate = 160, 48, 400_000
+        stream.cctx.width, stream.cctx.height, stream.cctx.bit_rate = 160, 48, 400_000
         sound = (
             container.add_stream("mp2" if path.suffix != ".mp4" else "aac", rate=32000)
             if audio_seconds
@@ -148,3 +148,13 @@ def test_two_thousand_opens_leak_nothing(tmp_path):
     (descriptors, memory), (later_descriptors, later_memory) = usage_after(25), usage_after(500)
     assert later_descriptors <= descriptors
     assert later_memory - memory < 20e6
+
+
+def test_a_title_in_another_encoding_does_no_harm(tmp_path, videos):
+    original = next(videos[0].iterdir())
+    whole = original.read_bytes()
+    assert b"Lavf" in whole
+    (tmp_path / "a%d.mp4").write_bytes(whole.replace(b"Lavf", "标题".encode("gbk")))
+    np.testing.assert_array_equal(
+        clipglot.sample_frames(tmp_path / "a%d.mp4"), clipglot.sample_frames(original)
+    )

@@ -127,7 +127,7 @@ def test_the_best_run_is_the_raised_one(before, length, after):
 def write_film(path, colours):
     with av.open(path, "w") as film:
         video, audio = film.add_stream("h264", rate=10), film.add_stream("aac", rate=8000, layout="mono")
-        video.width = video.height = 64
+        video.cctx.width = video.cctx.height = 64
         for colour in np.repeat(colours, 30, axis=0):
             film.mux(
                 video.encode(av.VideoFrame.from_ndarray(np.full((64, 64, 3), colour, np.uint8), "rgb24"))

@@ -28,7 +28,7 @@ def cut(path: Path, start: float | None, end: float | None, out: Path) -> None:
             frames_shown_at(path, timeline, np.arange(first, last, float(1 / rate)))
         ):
             if not number:
-                video.height, video.width = (side + side % 2 for side in picture.shape[:2])
+                video.cctx.height, video.cctx.width = (side + side % 2 for side in picture.shape[:2])
             target.mux(video.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         target.mux(video.encode())
         if audio:

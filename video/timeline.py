@@ -29,7 +29,7 @@ def video_stream(path: Path) -> Iterator[Any]:
         raise VideoError(f"{path}: {'the file is empty' if path.is_file() else 'there is no such file'}.")
     options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
     try:
-        container = av.open(str(path.absolute()), container_options=options, metadata_errors="ignore")
+        container = av.open(path.absolute(), container_options=options)
     except av.FFmpegError as error:
         cause = (
             error.strerror if isinstance(error, PermissionError) else "not a video, or its header is missing"

@@ -39,7 +39,7 @@ def render(scene: Scene, path: Path, generator: np.random.Generator) -> None:
     background = generator.integers(10, 45, 3)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("h264", rate=_RATE, options={"preset": "ultrafast", "threads": "1"})
-        stream.width = stream.height = _SIZE
+        stream.cctx.width = stream.cctx.height = _SIZE
         for moment in np.linspace(-1, 1, _FRAMES):
             left, top, radius = middle + moment * change
             inside = _inside(scene.thing, (x - left) / radius, (y - top) / radius)
