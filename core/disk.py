@@ -90,8 +90,6 @@ class Texts(Sequence[str]):
         return map(self.file.read, self.numbers)
 
     def __getitem__(self, rows: Any) -> Any:
-        return (
-            list(Texts(self.file, self.numbers[rows]))
-            if isinstance(rows, slice)
-            else self.file.read(self.numbers[rows])
-        )
+        if isinstance(rows, slice):
+            return list(map(self.file.read, self.numbers[rows]))
+        return self.file.read(self.numbers[rows])

@@ -40,10 +40,8 @@ class Ledger:
             for tag, text in row.texts.items():
                 language = self.languages.setdefault(tag, len(self.languages))
                 if is_wanted(tag):
-                    key, number = (
-                        _hash(f"{item}\0{twin}\0{tag}\0{text}"),
-                        english[1] if tag == "en" else texts.add(text),
-                    )
+                    key = _hash(f"{item}\0{twin}\0{tag}\0{text}")
+                    number = english[1] if tag == "en" else texts.add(text)
                     examples.extend((key, number, language, len(mentions) // 4 - 1))
         # Rows of (item's hash, id's text, English's hash, English's text) and (hash, text, language, mention).
         self.mentions, self.examples = (np.array(flat).reshape(-1, 4) for flat in (mentions, examples))

@@ -109,8 +109,9 @@ def test_line_aligned_files_keep_their_places(write, names):
     ]
 
 
-def test_a_table_may_have_a_language_in_its_name(write):
-    assert read(write("pairs_zh.txt", "en\tzh", "a dog\t狗")) == [((), "a dog", "狗")]
+@pytest.mark.parametrize("name", ["pairs_zh.txt", "pairs_mt.txt"])
+def test_a_table_may_have_a_language_in_its_name(write, name):
+    assert read(write(name, "en\tzh", "a dog\t狗")) == [((), "a dog", "狗")]
 
 
 @pytest.mark.parametrize(
@@ -118,6 +119,7 @@ def test_a_table_may_have_a_language_in_its_name(write):
     [
         ({"t.en": "a\nb", "t.zh": "狗"}, r"t.en has 2, .*t.zh has 1"),
         ({"t.en": "狗", "t.zh": "a dog"}, "swapped"),
+        ({"t.en": "a dog runs", "t.id": "seekor anjing berlari"}, "ids or Indonesian"),
         ({"t.en": "a", "t_en.txt": "b"}, "both hold the 'en' lines"),
         ({"a.txt": "v#en#0 a\nv#en#0 b"}, "line 2: line 1 gives the same caption"),
         ({"a.txt": "v#en#0 a\nv#en#1 b\nc"}, "line 3: it does not begin"),

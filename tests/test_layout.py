@@ -2,6 +2,7 @@ import ast
 import re
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from support import ROOT
@@ -37,3 +38,17 @@ def test_help_does_not_import_torch():
     assert "embed" in done.stdout
     assert "clipglot.cli.main" in done.stderr
     assert not re.search(r"\b(torch|numpy)\b", done.stderr)
+
+
+def test_a_wheel_would_hold_every_source_file():
+    """An editable install finds files that the packaging forgets."""
+    setup = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    folders = {name: ROOT.joinpath(*name.split(".")[1:] or ["api"]) for name in setup["packages"]}
+    packed = {
+        file
+        for name, folder in folders.items()
+        for pattern in ["*.py", *setup["package-data"].get(name, ())]
+        for file in folder.glob(pattern)
+    }
+    files = (file for top in (*MAY_IMPORT, "api", "cli") for file in (ROOT / top).rglob("*.*"))
+    assert {file for file in files if "__pycache__" not in file.parts} == packed

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from clipglot.core.captions import Caption
@@ -20,8 +20,12 @@ def aligned_column(path: Path, encoding: str | None) -> tuple[Path, str] | None:
     if (cut := next((cut for cut in cuts if caption_column(name[cut:])), None)) is None:
         return None
     column, (_, header) = str(caption_column(name[cut:])), delimited_header(path, caption_column, encoding)
-    if is_txt and len(header) > 1 and {column, "id"}.intersection(map(caption_column, header)):
+    if is_txt and len(header) > 1 and {column, "id", "en"}.intersection(map(caption_column, header)):
         return None  # a table
+    if name[cut:].lower() == "id" and all(
+        line.count(" ") > 1 for line in islice(lines_of(path, encoding), 3)
+    ):
+        raise InputError(f"{path} could hold ids or Indonesian. End its name in ids, or in id-ID.")
     return path.parent / f"{name[:cut].rstrip('._ -')}.", column
 
 
