@@ -2,8 +2,10 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
+
+from more_itertools import spy
 
 from clipglot.core import limits
 from clipglot.core.captions import Caption, CaptionFile, CaptionStream
@@ -31,7 +33,7 @@ def read_caption_files(sources: Sources, encoding: str | None = None) -> list[Ca
 def stream_captions(sources: Sources, encoding: str | None = None) -> list[CaptionStream]:
     streams, splits = [], dict[str, set[str]]()
     for stream in _joined(list(dict.fromkeys(map(str, sources))), encoding):
-        rows = chain(early := list(islice(stream.rows, SAMPLED)), stream.rows)
+        early, rows = spy(stream.rows, SAMPLED)
         if not any(row.texts for row in early) and _is_split(stream.source, early, encoding):
             splits[stream.source] = {item for row in rows for item in row.ids}
         else:
@@ -53,8 +55,9 @@ def _joined(sources: Sequence[str], encoding: str | None) -> Iterator[CaptionStr
         limits.require_size(path, limits.STREAMED_BYTES)
         with reading(source):
             if path.is_file() and path.suffix.lower() == ".txt" and (file := read_numbered(path, encoding)):
-                ids = file.ids
-                sharing = (name for name, files in numbered.items() if any(ids & one.ids for one in files))
+                sharing = (
+                    name for name, files in numbered.items() if any(file.ids & one.ids for one in files)
+                )
                 numbered.setdefault(next(sharing, source), []).append(file)
             elif path.is_file() and (found := aligned_column(path, encoding)):
                 columns = aligned.setdefault(firsts.setdefault(found[0], source), {})

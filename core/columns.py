@@ -22,10 +22,16 @@ def caption_column(header: str) -> str | None:
     return None if re.fullmatch(r"[a-z]{3,}[\s_-]id", header, re.IGNORECASE) else "id-ID"  # not text_id
 
 
+def named_language(name: str) -> str | None:
+    """Where only a language can be meant, `id` is Indonesian."""
+    tag = "id-ID" if name == "id" else caption_column(name)
+    return None if tag == "id" else tag
+
+
 def language_tags(names: Sequence[str]) -> list[str]:
-    """For languages named in an option, where `id` can only be Indonesian."""
-    tags = {name: "id-ID" if name == "id" else caption_column(name) for name in names}
-    if unknown := [name for name, tag in tags.items() if tag in (None, "id")]:
+    """For languages named in an option."""
+    tags = {name: named_language(name) for name in names}
+    if unknown := [name for name, tag in tags.items() if not tag]:
         raise InputError(f"Unknown language {some(unknown)}. Give codes such as zh, de or zh-TW.")
     return list(dict.fromkeys(map(str, tags.values())))
 

@@ -31,9 +31,7 @@ class Corpus:
     twins: np.ndarray  # for each text, its English row, or -1
     items: np.ndarray  # for each text, its item
     ids: Texts  # for each item, its id, which may be empty
-    captioned: list[
-        tuple[str, tuple[str, ...], np.ndarray]
-    ]  # each file of --captions: name, first ids, items
+    captioned: list[tuple[str, tuple[str, ...], np.ndarray]]  # by --captions file: name, first ids, items
 
     @property
     def identity(self) -> str:

@@ -99,12 +99,14 @@ class DistillTask(Task):
         items = self.corpus.items[rows]
         described = self.lessons.has_english[items]
         others = _drawn(self.bank_items, generator)
-        means = self.lessons.item_means if described.any() else self.targets  # made only once it is needed
-        loss = self._picking(vectors[described], means, items[described], others, _TEXT_TEMPERATURE)
-        return loss + self.video_loss(vectors[~described], rows[~described], generator)
+        loss = self.video_loss(vectors[~described], rows[~described], generator)
+        if not described.any():
+            return loss
+        means = self.lessons.item_means
+        return loss + self._picking(vectors[described], means, items[described], others, _TEXT_TEMPERATURE)
 
     def video_loss(self, vectors: Tensor, rows: np.ndarray, generator: np.random.Generator) -> Tensor:
-        if self.videos is None:
+        if self.videos is None or not len(rows):
             return vectors.new_zeros(())
         own, others = self.lessons.places[self.corpus.items[rows]], _drawn(len(self.videos), generator)
         return self._picking(vectors, self.videos, own, others, _VIDEO_TEMPERATURE)
@@ -112,8 +114,6 @@ class DistillTask(Task):
     def _picking(
         self, vectors: Tensor, table: Vectors, own: np.ndarray, others: np.ndarray, temperature: float
     ) -> Tensor:
-        if not len(own):
-            return vectors.sum()
         scores = scores_against(vectors, self._rows(table, own), self._rows(table, others))
         same = torch.from_numpy(np.pad(own[:, None] == others, ((0, 0), (1, 0)))).to(scores.device)
         return contrastive_loss(scores, same.new_zeros(len(own), dtype=torch.long), same, temperature)

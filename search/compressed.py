@@ -14,7 +14,6 @@ from clipglot.search.items import Items
 _WIDTH = 192
 _SPREAD = 0.25  # real queries vary more than a bank's centres do
 _POINTS_A_LIST = 40
-_BLOCK = 32768
 
 
 @dataclass
@@ -66,8 +65,8 @@ class Compressed:
         self.fine.codes.resize(len(items) * self.fine.code_size)  # or it would double as it grows
         self.fine.codes.resize(0)
         scoring, self.coarse.quantizer.metric_type = self.coarse.quantizer.metric_type, faiss.METRIC_L2
-        for start in range(0, len(items), _BLOCK):
-            block = items.corrected(slice(start, start + _BLOCK)) - self.mean
+        for part in items.blocks():
+            block = items.corrected(part) - self.mean
             self.coarse.add(block @ self.for_items)
             self.fine.add(block)
         self.coarse.quantizer.metric_type = scoring

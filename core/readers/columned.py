@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+
+from more_itertools import spy
 
 from clipglot.core.captions import Caption
 from clipglot.core.columns import SAMPLED, caption_column, evident_language
@@ -40,9 +41,9 @@ def _renamed(source: str, early: Sequence[Row]) -> dict[str, str | None]:
 
 def table_captions(source: str, encoding: str | None) -> Iterator[Caption]:
     """A row with an id and no text is given too, since a split file has only those."""
-    rows = table_rows(source, _column, encoding)
-    renamed = _renamed(source, early := list(islice(rows, SAMPLED)))
-    for row in chain(early, rows):
+    early, rows = spy(table_rows(source, _column, encoding), SAMPLED)
+    renamed = _renamed(source, early)
+    for row in rows:
         cells = {tag: values for column, values in row.cells.items() if (tag := renamed.get(column, column))}
         ids, plain = tuple(row.cells.get("id", ())), row.text("plain")
         if len(cells) == 1:

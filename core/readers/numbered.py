@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import dropwhile, islice
 from pathlib import Path
 
 from clipglot.core import limits
 from clipglot.core.captions import Caption
-from clipglot.core.columns import SAMPLED, caption_column, evident_language
+from clipglot.core.columns import SAMPLED, evident_language, named_language
 from clipglot.core.errors import InputError
 from clipglot.core.plaintext import lines_of
 from clipglot.core.readers import vatex
@@ -25,7 +25,7 @@ class NumberedFile:
     path: Path
     lines: dict[tuple[str, str, int], tuple[int, str]]  # by id, code and number: line and text
 
-    @property
+    @cached_property
     def ids(self) -> set[str]:
         return {item for item, _, _ in self.lines}
 
@@ -59,7 +59,7 @@ def read_numbered(path: Path, encoding: str | None) -> NumberedFile | None:
 def _language(code: str) -> str | None:
     """`enc2zh` is a machine's Chinese for the English."""
     code = code.lower().rpartition("2")[2]
-    return _CODES.get(code) or ("id-ID" if code == "id" else caption_column(code))
+    return _CODES.get(code) or named_language(code)
 
 
 def _original(file: NumberedFile, item: str, code: str, number: int) -> str:
