@@ -55,7 +55,7 @@ class Usage:
         rows = [row.texts for file in files for row in file.rows if language in row.texts]
         twins = {
             _HAN_SPACES.sub("", " ".join(normal(texts[language]).split())): texts.get("en", "")
-            for texts in rows[:: 1 + len(rows) // MOST_SENTENCES]
+            for texts in rows[:: 1 + max(0, len(rows) - 1) // MOST_SENTENCES]
         }
         self.holding = cache(self._holding)
         self.language, self.sentences = language, list(twins)
