@@ -21,7 +21,7 @@ def run_command(command: Callable[[], int | None]) -> None:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a script
-    # Imports and tables make millions of objects that last. Scanning them for cycles took a fifth of a start.
+    # Imports and tables make millions of objects that last. Scanning them for cycles slows every start.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     log.handlers, log.propagate = [logging.StreamHandler()], False
